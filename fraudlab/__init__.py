@@ -1,0 +1,1 @@
+"""Find, understand and report the abusive clients of an API."""

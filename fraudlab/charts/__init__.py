@@ -1,0 +1,1 @@
+"""Data in, Altair chart out; shared by the pages and the report."""

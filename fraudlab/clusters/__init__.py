@@ -1,0 +1,1 @@
+"""The density tree, purity, profiles and rules."""

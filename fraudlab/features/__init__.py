@@ -1,0 +1,1 @@
+"""Text vectors, behaviour and the 2-D projection."""

@@ -1,0 +1,19 @@
+"""Slow work says how far it is; whoever started it decides who hears."""
+
+from collections.abc import Callable
+from typing import Any
+
+Listener = Callable[[float, str, Any], None]
+_listener: Listener | None = None
+
+
+def listen(listener: Listener | None) -> None:
+    """Send this process's progress to `listener`."""
+    global _listener
+    _listener = listener
+
+
+def report(fraction: float, text: str, partial: Any = None) -> None:
+    """Say that the step called `text` is `fraction` done, with the results so far if there are any."""
+    if _listener:
+        _listener(fraction, text, partial)
