@@ -1,0 +1,91 @@
+"""Event tables: who did what, and perhaps when. Shell commands and API calls are alike here."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from fraudlab.errors import UserError
+
+NAMES = {
+    "user": ("user", "userid", "username", "client", "clientid", "account", "accountid", "actor", "apikey"),
+    "action": ("command", "action", "cmd", "commandline", "call", "operation", "endpoint", "event"),
+    "time": ("time", "timestamp", "datetime", "ts", "eventtime", "createdat", "date"),
+}
+
+
+def read_events(
+    path: str | Path, user: str | None = None, action: str | None = None, time: str | None = None
+) -> pd.DataFrame:
+    """Columns `user`, `action` and, if the file has one, `time`, in stream order.
+
+    Columns that are not named are found by their usual names. Stream order is time order, with ties and
+    tables without times in file order; `time=""` keeps file order whatever the columns.
+    """
+    from fraudlab.data.reading import read_table
+
+    return to_events(read_table(Path(path), text=True), user, action, time)
+
+
+def to_events(
+    table: pd.DataFrame, user: str | None = None, action: str | None = None, time: str | None = None
+) -> pd.DataFrame:
+    """The same as `read_events`, from a table in memory."""
+    table = table.reset_index(drop=True)
+    events = pd.DataFrame(
+        {
+            "user": as_text(table[require_column(table, "user", user)]),
+            "action": as_text(table[require_column(table, "action", action)]),
+        }
+    )
+    if events.empty:
+        raise UserError("The table has no events: give one row for each command or call.")
+    nameless = events["user"] == ""
+    if nameless.any():
+        raise UserError(f"Event {nameless.argmax() + 1:,} has no user: fill it in or remove the row.")
+    clock = require_column(table, "time", time) if time else find_column(table, NAMES["time"])
+    if clock is None or time == "":
+        return events
+    events["time"] = _times(table[clock])
+    return events.sort_values("time", kind="stable", ignore_index=True)
+
+
+def find_column(table: pd.DataFrame, names: Sequence[str]) -> str | None:
+    """The column with the first of these names, whatever its letter case and punctuation."""
+    columns = {_plain(column): column for column in reversed(table.columns)}
+    return next((columns[_plain(name)] for name in names if _plain(name) in columns), None)
+
+
+def require_column(table: pd.DataFrame, role: str, name: str | None = None) -> str:
+    """The column called `name`, or else the one usually playing `role`."""
+    found = name if name in table.columns else find_column(table, [name] if name else NAMES[role])
+    if found is None:
+        present = ", ".join(str(column) for column in table.columns[:12])
+        wanted = f"called {name}" if name else f"for the {NAMES[role][0]}"
+        raise UserError(f"There is no column {wanted}: name one of {present}.")
+    return found
+
+
+def as_text(values: pd.Series) -> pd.Series:
+    """Trimmed text, with nothing as the empty string."""
+    return values.astype("str").fillna("").str.strip()
+
+
+def _plain(name: object) -> str:
+    return re.sub(r"[\W_]", "", str(name).casefold())
+
+
+def _times(values: pd.Series) -> pd.Series:
+    from fraudlab.data.values import to_numbers, to_times
+
+    times = to_times(values)
+    if times.isna().any() and (seconds := to_numbers(values)).abs().lt(1e9).all():
+        return pd.to_datetime(seconds, unit="s")  # a counter, or seconds since the stream began
+    if times.isna().any():
+        row = int(times.isna().argmax())
+        raise UserError(
+            f"Event {row + 1:,} has no readable time in {values.name} ({as_text(values).iloc[row][:40]!r}): "
+            "correct it, or choose no time column to keep the file's order."
+        )
+    return times
