@@ -1,0 +1,20 @@
+"""Write a table of synthetic clients."""
+
+import argparse
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--rows", type=int, default=6000, metavar="N", help="how many clients (default 6000)")
+    parser.add_argument(
+        "--out", type=Path, required=True, metavar="FILE", help="its extension sets the format"
+    )
+    parser.add_argument("--seed", type=int, default=0, help="the same seed and size give the same table")
+
+
+def run(args: argparse.Namespace) -> None:
+    from fraudlab.data.sample import generate
+    from fraudlab.data.writing import write_table
+
+    write_table(generate(args.rows, args.seed), args.out)
+    print(f"Wrote {args.rows:,} synthetic clients to {args.out}")
