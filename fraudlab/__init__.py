@@ -1,1 +1,31 @@
 """Find, understand and report the abusive clients of an API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from fraudlab.clusters.density import DensityTree
+    from fraudlab.detector import load_model
+    from fraudlab.errors import UserError
+    from fraudlab.features.embedding import embed
+    from fraudlab.settings import Settings
+    from fraudlab.study import Study
+
+__version__ = "0.1.0"
+__all__ = ["DensityTree", "Settings", "Study", "UserError", "embed", "load_model"]
+
+# Each name is imported on first use, so that a command loads only the libraries that it needs.
+_MODULES = {
+    "DensityTree": "clusters.density",
+    "Settings": "settings",
+    "Study": "study",
+    "UserError": "errors",
+    "embed": "features.embedding",
+    "load_model": "detector",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module 'fraudlab' has no attribute {name!r}")
+    return getattr(import_module(f"fraudlab.{_MODULES[name]}"), name)

@@ -1,0 +1,5 @@
+"""`python -m fraudlab`."""
+
+from fraudlab.cli import main
+
+main()

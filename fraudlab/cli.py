@@ -1,0 +1,69 @@
+"""The `fraudlab` command: finds the sub-command, and turns a user's mistake into one sentence."""
+
+import argparse
+import sys
+import time
+import warnings
+from importlib import import_module
+from typing import Any, NoReturn
+
+from fraudlab import __version__, progress
+from fraudlab.errors import UserError, sentence
+
+COMMANDS = {
+    "app": "open the dashboard",
+    "evaluate": "compare the methods on a table's held-out clients",
+    "train": "fit a detector on every labelled client and save it",
+    "score": "score a table with a saved detector",
+    "report": "write the report for stakeholders",
+    "resample": "see whether resampling helps on a table",
+    "sample": "write a synthetic table of clients",
+    "logs": "turn request logs into a table of clients",
+    "packets": "turn a packet capture's table into features",
+    "insider": "find masquerades in command streams and anomalies in graphs",
+}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {message} (see {self.prog} --help)\n")
+
+
+def main(argv: list[str] | None = None) -> None:
+    argv = sys.argv[1:] if argv is None else argv
+    parser = _Parser(
+        prog="fraudlab", description="Find, understand and report the abusive clients of an API."
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    commands = parser.add_subparsers(metavar="COMMAND", required=True)
+    for name, purpose in COMMANDS.items():
+        command = commands.add_parser(name, help=purpose, description=purpose.capitalize() + ".")
+        if argv[:1] == [name]:  # only the chosen command's libraries are loaded
+            module = import_module(f"fraudlab.commands.{name}")
+            module.add_arguments(command)
+    args = parser.parse_args(argv)
+    progress.listen(_Narrator())
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+            module.run(args)
+    except BrokenPipeError:
+        sys.exit(1)
+    except (UserError, OSError, MemoryError) as error:
+        parser.exit(2, f"fraudlab: {sentence(error)}\n")
+    except KeyboardInterrupt:
+        sys.exit(130)
+    finally:
+        progress.listen(None)
+
+
+class _Narrator:
+    """Tells stderr about work that takes a while, every few seconds."""
+
+    def __init__(self) -> None:
+        self.last = time.monotonic()
+
+    def __call__(self, fraction: float, text: str, partial: Any) -> None:
+        if time.monotonic() - self.last > 3:
+            self.last = time.monotonic()
+            print(f"{text} ({fraction:.0%})", file=sys.stderr)

@@ -1,0 +1,198 @@
+"""Every choice that a user can make, in one frozen value; the presets; TOML in and out."""
+
+import dataclasses
+import math
+import numbers
+import tomllib
+import types
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import tomli_w
+
+from fraudlab.errors import UserError
+
+THESIS_MODEL = "sentence-transformers/distiluse-base-multilingual-cased-v1"
+
+Blocks = Literal["both", "text", "behaviour"]
+Projection = Literal["umap", "pca", "joined", "none"]
+Method = Literal["recommended", "classifier", "clusters", "and", "or"]
+Rule = Literal["f1", "mcc", "precision", "cost", "budget", "hours", "fixed"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """How to read a table and build its detector. `None` means "work it out"; see docs/settings.md."""
+
+    # Column roles
+    id: str | None = None
+    label: str | None = None
+    positive: str | None = None
+    time: str | None = None
+    text: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    keep: tuple[str, ...] = ()
+    date_order: Literal["dmy", "mdy"] | None = None
+    max_rows: int | None = None
+    # Text
+    model: str = THESIS_MODEL
+    vectors: str | None = None
+    text_mode: Literal["joint", "separate"] = "joint"
+    # Split
+    split: Literal["random", "stratified", "time", "group", "column", "none"] = "random"
+    split_column: str | None = None
+    test_table: str | None = None
+    test_share: float = 0.3
+    gap_days: int = 0
+    seed: int = 0
+    # Verdicts from the Review page, as they stood at one revision
+    verdict_book: str | None = None
+    verdicts: int = 0
+    # Clusters
+    recipe: Literal["fraudlab", "thesis"] = "fraudlab"
+    space: Blocks = "both"
+    projection: Projection = "umap"
+    clusterer: Literal["dbscan", "hdbscan"] = "dbscan"
+    eps: float | None = None
+    min_pts: int = 10
+    min_cluster_size: int = 20
+    purity: float = 0.5
+    # Classifier
+    classifier: str = "boosting"
+    features: Blocks = "both"
+    trees: int = 200
+    depth: int = 5
+    learning_rate: float = 0.06
+    min_split: int = 2
+    sampler: str = "none"
+    positive_unlabelled: bool = False
+    # Decision
+    method: Method = "recommended"
+    rule: Rule = "f1"
+    threshold: float = 0.5
+    precision_floor: float = 0.95
+    miss_cost: float = 100.0
+    alarm_cost: float = 10.0
+    budget: int = 200
+    review_hours: float = 40.0
+    review_minutes: float = 10.0
+    fraud_rate: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, kind in _kinds().items():
+            value = _checked(name, getattr(self, name), kind)
+            low, high = _RANGES.get(name, (0, math.inf))
+            if isinstance(value, int | float) and not low <= value <= high:
+                bounds = f"at least {low}" if high == math.inf else f"between {low} and {high}"
+                raise UserError(f"The setting {name} must be {bounds}, not {value}.")
+            object.__setattr__(self, name, value)
+
+    def replace(self, **changes: Any) -> "Settings":
+        return dataclasses.replace(self, **changes)
+
+    def with_preset(self, name: str) -> "Settings":
+        """Take a preset's method, keeping what describes the table and the business."""
+        if name not in PRESETS:
+            raise UserError(f"There is no preset called {name!r}; choose {' or '.join(PRESETS)}.")
+        changes = {field: getattr(Settings, field) for field in _METHOD} | PRESETS[name]
+        if self.split not in ("random", "stratified"):
+            del changes["split"]
+        return self.replace(**changes)
+
+    @classmethod
+    def preset(cls, name: str) -> "Settings":
+        return cls().with_preset(name)
+
+    @property
+    def review_budget(self) -> int:
+        """How many clients can be reviewed."""
+        return int(self.review_hours * 60 / self.review_minutes) if self.rule == "hours" else self.budget
+
+    def to_toml(self) -> str:
+        return tomli_w.dumps({name: value for name, value in vars(self).items() if value is not None})
+
+    @classmethod
+    def from_toml(cls, text: str) -> "Settings":
+        try:
+            values = tomllib.loads(text)
+        except tomllib.TOMLDecodeError as error:
+            raise UserError(f"The settings are not valid TOML: {error}.") from error
+        if unknown := sorted(values.keys() - _kinds().keys()):
+            raise UserError(f"There is no setting called {unknown[0]!r}; remove it, or upgrade fraudlab.")
+        return cls(**values)
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Settings":
+        return cls.from_toml(Path(path).read_text(encoding="utf-8-sig", errors="replace"))
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "thesis": {
+        "recipe": "thesis",
+        "split": "stratified",
+        "projection": "joined",
+        "eps": 0.5,
+        "min_pts": 10,
+        "purity": 0.9,
+        "trees": 100,
+        "depth": 2,
+        "learning_rate": 1.0,
+        "method": "or",
+        "rule": "fixed",
+        "threshold": 0.5,
+    },
+}
+_METHOD = (
+    *PRESETS["thesis"],
+    "space",
+    "clusterer",
+    "classifier",
+    "features",
+    "text_mode",
+    "sampler",
+    "positive_unlabelled",
+)
+_RANGES: dict[str, tuple[float, float]] = {
+    "max_rows": (1, math.inf),
+    "test_share": (0.05, 0.95),
+    "seed": (0, 2**31 - 1),
+    "min_pts": (1, 200),
+    "min_cluster_size": (2, math.inf),
+    "purity": (0, 1),
+    "trees": (1, 5000),
+    "depth": (1, 30),
+    "learning_rate": (0.001, 2),
+    "min_split": (2, math.inf),
+    "threshold": (0, 1),
+    "precision_floor": (0, 1),
+    "review_minutes": (0.01, math.inf),
+    "fraud_rate": (0, 1),
+}
+
+
+@cache
+def _kinds() -> dict[str, Any]:
+    return get_type_hints(Settings)
+
+
+def _checked(name: str, value: Any, kind: Any) -> Any:
+    """`value` as the plain type that the setting has, so that equal settings have equal digests."""
+    origin, options = get_origin(kind), get_args(kind)
+    if origin in (Union, types.UnionType):
+        return None if value is None else _checked(name, value, options[0])
+    if origin is Literal:
+        if value in options:
+            return value
+        raise UserError(f"The setting {name} must be one of {', '.join(options)}, not {value!r}.")
+    if origin is tuple and isinstance(value, str | list | tuple):
+        return (value,) if isinstance(value, str) else tuple(map(str, value))
+    accepted = {str: str | Path | int, int: numbers.Integral, float: numbers.Real, bool: bool}
+    if isinstance(value, accepted.get(kind, ())):
+        return kind(value)
+    wanted = {str: "text", int: "a whole number", float: "a number", bool: "true or false"}
+    raise UserError(f"The setting {name} must be {wanted.get(kind, 'a list of columns')}, not {value!r}.")

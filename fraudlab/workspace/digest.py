@@ -1,0 +1,52 @@
+"""Digests of whole contents, never of a sample, so that one changed cell is a different key."""
+
+import dataclasses
+import hashlib
+import sys
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+
+def digest(*things: Any) -> str:
+    """A short name for the contents of arrays, frames, dataclasses, files and plain values."""
+    state = hashlib.sha256()
+    _feed(state, things)
+    return state.hexdigest()[:24]
+
+
+def _feed(state: Any, thing: Any) -> None:
+    pd = sys.modules.get("pandas")
+    if hasattr(thing, "fingerprint") and not isinstance(thing, pd.DataFrame if pd else ()):
+        state.update(thing.fingerprint.encode())
+    elif isinstance(thing, list | tuple):
+        state.update(b"[%d" % len(thing))
+        for item in thing:
+            _feed(state, item)
+    elif isinstance(thing, dict):
+        _feed(state, list(thing.items()))
+    elif isinstance(thing, set | frozenset):
+        _feed(state, sorted(map(digest, thing)))
+    elif dataclasses.is_dataclass(thing):
+        _feed(state, [getattr(thing, field.name) for field in dataclasses.fields(thing)])
+    elif isinstance(thing, np.ndarray):
+        state.update(f"{thing.dtype}{thing.shape}".encode())
+        state.update(ascii(thing.tolist()).encode() if thing.dtype == object else thing.tobytes())
+    elif pd and isinstance(thing, pd.DataFrame):
+        _feed(state, [column for _, column in thing.items()])
+    elif pd and isinstance(thing, pd.Series):
+        numeric = isinstance(thing.dtype, np.dtype) and thing.dtype != object
+        _feed(state, (thing.name, str(thing.dtype), thing.to_numpy(dtype=None if numeric else object)))
+    elif isinstance(thing, Path) and thing.is_file():
+        status = thing.stat()
+        state.update(_file_digest(thing.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+    else:
+        state.update(f"{thing!a};".encode())
+
+
+@lru_cache(maxsize=256)
+def _file_digest(path: Path, *_unchanged: int) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
