@@ -1,0 +1,1 @@
+"""Ways to rebalance the classes of a training set."""
