@@ -1,42 +1,47 @@
 """Text to vectors: each distinct text is encoded once, then found in the cache."""
 
 import hashlib
+import os
 import re
+import time
 import unicodedata
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fraudlab.features.vector_store import SHARD_ROWS, Found, VectorStore, key_of, read_shard, write_shard
+from fraudlab.features.vector_store import Found, VectorStore, key_of, read_shard, write_shard
 from fraudlab.paths import SAMPLE_DATA
 from fraudlab.progress import report
 from fraudlab.workspace.home import folder
 
 DEFAULT_MODEL = "sentence-transformers/distiluse-base-multilingual-cased-v1"
 PACK = SAMPLE_DATA / "vectors.npz"
-MAX_CHARACTERS = 50_000
-STEP = 512
-_UNENCODABLE = re.compile("[\x00\ud800-\udfff]")
+MAX_CHARACTERS = 50_000  # far more than a sentence model reads
+SAVE_SECONDS = 3.0  # the most work that a kill can lose
+_UNREADABLE = re.compile("[\x00\ud800-\udfff]")
 
 
 def embed(texts: Iterable[Any], model: str = DEFAULT_MODEL, *, dtype: DTypeLike = np.float32) -> np.ndarray:
     """One vector a text, from a sentence-transformers name or folder. Missing values count as blank."""
     distinct, codes = _distinct(texts)
-    result = None
-    for rows, vectors in _vectors(distinct or [""], str(model)):
-        if result is None:
-            result = np.empty((max(len(distinct), 1), vectors.shape[1]), np.float16)
-        result[rows] = vectors
-    assert result is not None
-    return result[codes].astype(dtype, copy=False)
+    distinct = distinct or [""]  # even no rows have a width
+    table = np.empty(0)
+    for rows, vectors in _vectors(distinct, str(model)):
+        if not table.size:
+            table = np.empty((len(distinct), vectors.shape[1]), dtype)
+        table[rows] = vectors
+    return table if len(codes) == len(table) else table[codes]
 
 
 def forget(texts: Iterable[Any], model: str = DEFAULT_MODEL) -> None:
     """Delete the cached vectors of `texts`."""
-    _store(str(model)).remove({key_of(text) for text in _distinct(texts)[0]})
+    keys = {key_of(text) for text in _distinct(texts)[0]}
+    for root in folder("vectors").glob(f"{_name_key(str(model))}*"):
+        VectorStore(root).remove(keys)
 
 
 def save_pack(texts: Iterable[Any], path: Path) -> None:
@@ -47,46 +52,79 @@ def save_pack(texts: Iterable[Any], path: Path) -> None:
 
 def clean(text: str) -> str:
     """A text as the model reads it."""
-    return unicodedata.normalize("NFKC", _UNENCODABLE.sub("", text.strip()[:MAX_CHARACTERS])).strip()
+    text = text.strip()[:MAX_CHARACTERS]
+    if text.isascii():
+        return text.replace("\x00", "").strip()
+    return unicodedata.normalize("NFKC", _UNREADABLE.sub("", text))[:MAX_CHARACTERS].strip()
+
+
+def _as_text(value: Any) -> str:
+    import pandas as pd
+
+    return "" if pd.isna(value) is True else str(value)
 
 
 def _distinct(texts: Iterable[Any]) -> tuple[list[str], np.ndarray]:
-    import pandas as pd
-
-    values = [texts] if isinstance(texts, str) else list(texts)
+    """The distinct cleaned texts in order of appearance, and which of them each value is."""
+    values = [texts] if isinstance(texts, str) else texts.tolist() if hasattr(texts, "tolist") else texts
     seen: dict[str, int] = {}
-    codes = [
-        seen.setdefault(clean(v if isinstance(v, str) else "" if pd.isna(v) is True else str(v)), len(seen))
-        for v in values
-    ]
+    codes = [seen.setdefault(clean(v if isinstance(v, str) else _as_text(v)), len(seen)) for v in values]
     return list(seen), np.array(codes, np.intp)
 
 
-def _store(model: str) -> VectorStore:
-    return VectorStore(folder("vectors") / hashlib.sha256(model.encode()).hexdigest()[:16])
+def _short_hash(thing: object) -> str:
+    return hashlib.sha256(ascii(thing).encode()).hexdigest()[:16]
+
+
+def _name_key(model: str) -> str:
+    return _short_hash(str(Path(model).resolve()) if _is_folder(model) else model)
+
+
+def _is_folder(model: str) -> bool:
+    return bool(model) and os.path.isdir(model)  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
+
+
+def _model_key(model: str) -> str:
+    """A model's name in the caches. A folder gets a new one when its files change."""
+    if not _is_folder(model):
+        return _name_key(model)
+    files = [path for pattern in ("*", "*/*") for path in sorted(Path(model).glob(pattern)) if path.is_file()]
+    return _name_key(model) + _short_hash([(f.name, f.stat().st_size, f.stat().st_mtime_ns) for f in files])
 
 
 def _vectors(texts: list[str], model: str) -> Iterator[Found]:
-    keys = [key_of(text) for text in texts]
-    wanted = {key: row for row, key in enumerate(keys)}
-    store = _store(model)
+    """Every text's vector, once: shipped, else cached, else encoded now."""
+    wanted = {key_of(text): row for row, text in enumerate(texts)}
+    store = VectorStore(folder("vectors") / _model_key(model))
     missing = np.ones(len(texts), bool)
-    for rows, vectors in store.find(wanted):
-        missing[rows] = False
-        yield rows, vectors
     shipped = read_shard(PACK, wanted) if model == DEFAULT_MODEL else None
-    if shipped and len(shipped[0]):
-        missing[shipped[0]] = False
-        yield shipped
-    todo = np.array(sorted(np.flatnonzero(missing), key=lambda row: len(texts[row])))
-    if not len(todo):
-        return
-    from fraudlab.features.stock_encoder import StockEncoder
+    for rows, vectors in chain([shipped] if shipped else [], store.find(wanted)):
+        new = missing[rows]
+        if new.any():
+            missing[rows] = False
+            yield (rows, vectors) if new.all() else (rows[new], vectors[new])
+    todo = np.flatnonzero(missing)
+    if len(todo):
+        for rows, vectors in _encode([texts[row] for row in todo], model, store):
+            yield todo[rows], vectors
 
-    encode = StockEncoder(model)
-    for start in range(0, len(todo), min(STEP, SHARD_ROWS)):
-        report(start / len(todo), "Embedding text")
-        rows = todo[start : start + STEP]
-        vectors = encode([texts[row] for row in rows]).astype(np.float16)
-        store.add([keys[row] for row in rows], vectors)
-        yield rows, vectors
+
+def _encode(texts: list[str], model: str, store: VectorStore) -> Iterator[Found]:
+    """Encode texts, reporting progress and saving as it goes, also when cancelled."""
+    from fraudlab.features.encoders import encoder_for
+
+    work = np.array([min(len(text), 500) + 8 for text in texts])
+    total, done, saved_at = work.sum(), 0, time.monotonic()
+    unsaved: dict[bytes, np.ndarray] = {}
+    try:
+        for rows, exact in encoder_for(model, _model_key(model)).stream(texts):
+            vectors = exact.astype(np.float16)
+            unsaved.update(zip((key_of(texts[row]) for row in rows), vectors, strict=True))
+            if time.monotonic() - saved_at >= SAVE_SECONDS:
+                store.add(unsaved)
+                unsaved, saved_at = {}, time.monotonic()
+            done += work[rows].sum()
+            report(float(done / total), "Embedding text")
+            yield rows, vectors
+    finally:
+        store.add(unsaved)

@@ -1,13 +1,13 @@
 """A sentence-transformers model as published: the exact path, the GPU path and the reference."""
 
 import os
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from fraudlab.errors import UserError
+from fraudlab.features.vector_store import Found
 from fraudlab.progress import report
 
 
@@ -20,16 +20,18 @@ def load_stock(model: str, device: str | None = None) -> Any:
 
     disable_progress_bar()
     try:
-        return SentenceTransformer(model, device=device, trust_remote_code=False, local_files_only=True)
+        return SentenceTransformer(
+            model, device=device, trust_remote_code=False, local_files_only=True
+        ).float()
     except Exception as error:  # the loaders raise a different type for each way a model can be unusable
-        if Path(model).is_dir():
+        if os.path.isdir(model):  # noqa: PTH112
             raise UserError(
                 f"The folder {model} holds no sentence-transformers model that loads without running "
                 "its own code; choose another model."
             ) from error
     report(0, "Downloading the text model (once)")
     try:
-        return SentenceTransformer(model, device=device, trust_remote_code=False)
+        return SentenceTransformer(model, device=device, trust_remote_code=False).float()
     except Exception as error:
         raise UserError(
             f"The text model {model} is not on this machine and could not be downloaded; check its name "
@@ -40,8 +42,12 @@ def load_stock(model: str, device: str | None = None) -> Any:
 class StockEncoder:
     """Encodes with torch, on the best device it finds."""
 
-    def __init__(self, model: str) -> None:
-        self.model = load_stock(model)
+    def __init__(self, stock: Any) -> None:
+        self.stock = stock
 
-    def __call__(self, texts: Sequence[str]) -> np.ndarray:
-        return self.model.encode(list(texts), show_progress_bar=False)
+    def stream(self, texts: Sequence[str]) -> Iterator[Found]:
+        """Yield places in `texts` with their vectors, as they are done."""
+        batch = 32 if self.stock.device.type == "cpu" else 128
+        order = np.argsort([-len(text) for text in texts], kind="stable")
+        for rows in np.split(order, range(8 * batch, len(order), 8 * batch)):
+            yield rows, self.stock.encode([texts[r] for r in rows], batch_size=batch, show_progress_bar=False)

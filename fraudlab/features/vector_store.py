@@ -18,8 +18,7 @@ from filelock import FileLock
 from fraudlab.workspace.home import atomic
 
 KEY_BYTES = 16
-SHARD_ROWS = 4096
-SMALL_SHARD_BYTES = 1 << 19
+SMALL_SHARD_BYTES = 1 << 18
 SMALL_SHARDS = 64  # more than this many small shards are merged into one
 _DAMAGE = (zipfile.BadZipFile, ValueError, KeyError, EOFError, RuntimeError, OSError)
 
@@ -76,10 +75,10 @@ class VectorStore:
             elif len(found[0]):
                 yield found
 
-    def add(self, keys: Iterable[bytes], vectors: np.ndarray) -> None:
+    def add(self, vectors: Mapping[bytes, np.ndarray]) -> None:
         """Keep vectors if the disk lets us: the caller has them either way."""
         with suppress(OSError):
-            write_shard(self._new_shard(), keys, vectors)
+            self._write(vectors)
             small = [path for path in self._shards() if path.stat().st_size < SMALL_SHARD_BYTES]
             if len(small) > SMALL_SHARDS:
                 with self._lock():
@@ -87,8 +86,6 @@ class VectorStore:
 
     def remove(self, keys: set[bytes]) -> None:
         """Delete the vectors kept under `keys`."""
-        if not self.root.exists():
-            return
         with self._lock():
             for draft in self.root.glob(".draft-*"):  # left by a kill, and may hold the same vectors
                 draft.unlink(missing_ok=True)
@@ -101,17 +98,17 @@ class VectorStore:
         for path in paths:
             pairs = zip(_member(path, "keys").tolist(), _member(path, "vectors"), strict=False)
             kept.update((key, vector) for key, vector in pairs if key not in without)
-        if kept:
-            write_shard(self._new_shard(), kept, np.stack(list(kept.values())))
+        self._write(kept)
         for path in paths:
             path.unlink(missing_ok=True)
 
     def _shards(self) -> list[Path]:
         return sorted(self.root.glob("[!.]*.npz"))
 
-    def _new_shard(self) -> Path:
-        self.root.mkdir(parents=True, exist_ok=True)
-        return self.root / f"{uuid.uuid4().hex}.npz"
+    def _write(self, vectors: Mapping[bytes, np.ndarray]) -> None:
+        if vectors:
+            self.root.mkdir(parents=True, exist_ok=True)
+            write_shard(self.root / f"{uuid.uuid4().hex}.npz", vectors, np.stack(list(vectors.values())))
 
     def _lock(self) -> FileLock:
         return FileLock(self.root / ".lock")

@@ -1,0 +1,93 @@
+"""Choose how to run a text model on this machine, preparing its fast form the first time."""
+
+import platform
+import shutil
+from contextlib import suppress
+from ctypes.util import find_library
+from functools import lru_cache
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import platformdirs
+from filelock import FileLock
+
+from fraudlab.features.onnx_encoder import OnnxEncoder
+from fraudlab.features.stock_encoder import StockEncoder, load_stock
+from fraudlab.progress import report
+from fraudlab.workspace.home import atomic
+
+FORMAT = 1  # raise it when the prepared files or the way they are made change
+_CANARY = "Does this prepared model still give the vector it gave when it was made?"
+_GPU_DEVICES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
+
+Encoder = OnnxEncoder | StockEncoder
+
+
+def models_folder() -> Path:
+    """Prepared models hold no user data, so all of a user's workspaces share them."""
+    return Path(platformdirs.user_cache_dir("fraudlab")) / "models"
+
+
+@lru_cache(maxsize=1)
+def encoder_for(model: str, key: str) -> Encoder:
+    """The fastest encoder that agrees with `model`. `key` changes when the model's files do."""
+    if has_gpu():
+        return StockEncoder(load_stock(model))
+    try:
+        models_folder().mkdir(parents=True, exist_ok=True)
+        target = models_folder() / f"{key}-{FORMAT}"
+        with FileLock(f"{target}.lock"):
+            return _open(model, target) or _prepare(model, target)
+    except OSError:  # no room, or no right, to keep a prepared model
+        return StockEncoder(load_stock(model, "cpu"))
+
+
+def has_gpu() -> bool:
+    """Whether torch can use a GPU. Importing torch takes seconds, so look for a driver first."""
+    system = platform.system()
+    driver = (
+        any(Path(device).exists() for device in _GPU_DEVICES)
+        or (system == "Darwin" and platform.machine() == "arm64")
+        or (system == "Windows" and find_library("nvcuda"))
+    )
+    if not driver or version("torch").endswith("+cpu"):
+        return False
+    import torch
+
+    return torch.cuda.is_available() or torch.backends.mps.is_available()
+
+
+def _open(model: str, target: Path) -> Encoder | None:
+    """What was prepared earlier, unless it is missing, damaged or computes something else on this CPU."""
+    if (target / "stock").exists():
+        return StockEncoder(load_stock(model, "cpu"))
+    with suppress(Exception):  # onnxruntime and tokenizers raise bare Exceptions
+        encoder = OnnxEncoder(target)
+        expected = np.load(target / "canary.npy")
+        if np.linalg.norm(encoder.encode([_CANARY]) - expected) < 0.03 * np.linalg.norm(expected):
+            return encoder
+    return None
+
+
+def _prepare(model: str, target: Path) -> Encoder:
+    from fraudlab.features.onnx_export import export
+
+    stock = load_stock(model, "cpu")
+    report(0, "Tuning the text model for this machine (once)")
+    shutil.rmtree(target, ignore_errors=True)
+    target.mkdir()
+    try:
+        form = export(stock, target)
+    except BaseException:
+        shutil.rmtree(target, ignore_errors=True)
+        raise
+    if form == "stock":
+        shutil.rmtree(target)
+        target.mkdir()
+        (target / form).touch()
+        return StockEncoder(stock)
+    (target / form).touch()
+    with atomic(target / "canary.npy") as draft:  # written last: without it, nothing here is used
+        np.save(draft, stock.encode([_CANARY], show_progress_bar=False))
+    return OnnxEncoder(target)
