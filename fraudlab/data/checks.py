@@ -1,0 +1,140 @@
+"""Columns that give the label away, and a summary of every column."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fraudlab.data import names
+from fraudlab.data.cells import is_blank, to_text
+from fraudlab.data.table import Table
+
+_SLIPS = 0.02  # a copy may differ from the label in this share of the smaller class
+_FEW_VALUES = 12
+_SCREEN_ROWS = 2_000
+
+
+@dataclass(frozen=True)
+class Leak:
+    """`reason` completes a sentence that starts with the column's name."""
+
+    column: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class _Evidence:
+    """One column's labelled training rows, and how much luck a finding may owe."""
+
+    cells: pd.Series
+    fraud: np.ndarray
+    role: str
+    outcome: bool  # its name speaks of a ban or a verdict
+    doubt: float
+
+    def beyond_luck(self, marked: np.ndarray, side: np.ndarray, doubt: float) -> bool:
+        """Whether so many of the marked rows would hardly fall on one side by chance."""
+        rows, drawn, size, hits = len(side), int(marked.sum()), int(side.sum()), int((marked & side).sum())
+        chance = _log_choose(size, hits) + _log_choose(rows - size, drawn - hits) - _log_choose(rows, drawn)
+        return hits * rows > drawn * size and chance < math.log(doubt)
+
+    def slips(self, marked: np.ndarray, side: np.ndarray) -> bool:
+        """Whether the marked rows are that side, but for a few slips."""
+        return bool((marked != side).sum() <= _SLIPS * min(side.sum(), (~side).sum()))
+
+
+def _log_choose(n: int, k: int) -> float:
+    return math.lgamma(n + 1) - math.lgamma(k + 1) - math.lgamma(n - k + 1)
+
+
+def find_leaks(table: Table, train: np.ndarray) -> tuple[Leak, ...]:
+    """The columns that give the label away, judged by the labels of training rows only."""
+    rows = np.flatnonzero(np.asarray(train, bool) & (table.labels >= 0))
+    fraud = table.labels[rows] == 1
+    if fraud.all() or not fraud.any():
+        return ()
+    roles = {name: role for name, role in table.roles.by_column().items() if role != "label"}
+    leaks = []
+    for name in (column for column in table.frame.columns if column in roles):
+        outcome = names.is_outcome(name)
+        cells = table.frame[name].take(rows).reset_index(drop=True)
+        seen = _Evidence(cells, fraud, roles[name], outcome, 0.05 if outcome else 0.05 / len(roles))
+        if reason := _by_gaps(seen) or _by_values(seen) or _by_order(seen):
+            leaks.append(Leak(name, reason))
+    return tuple(leaks)
+
+
+def _only_fraud(seen: _Evidence, marked: np.ndarray, coverage: float) -> bool:
+    hits = (marked & seen.fraud).sum()
+    enough = hits >= (1 - _SLIPS / 2) * marked.sum() and hits >= coverage * seen.fraud.sum()
+    return bool(enough) and seen.beyond_luck(marked, seen.fraud, seen.doubt)
+
+
+def _by_gaps(seen: _Evidence) -> str | None:
+    blank = is_blank(seen.cells)
+    if _only_fraud(seen, ~blank, 0 if seen.outcome else 0.5):
+        return "is filled only for fraud"
+    for side, word in ((~seen.fraud, "legitimate clients"), (seen.fraud, "fraud")):
+        if seen.slips(blank, side) and seen.beyond_luck(blank, side, seen.doubt):
+            return f"is empty only for {word}"
+    return None
+
+
+def _by_values(seen: _Evidence) -> str | None:
+    """A copy or a recoding: legitimate rows share one value that fraud lacks, or a few values each have one label."""
+    head = pd.factorize(seen.cells[~seen.fraud].iloc[:_SCREEN_ROWS], use_na_sentinel=False)[0]
+    if head.max() >= _FEW_VALUES and np.bincount(head).max() < 0.9 * len(head):
+        return None
+    codes, values = pd.factorize(seen.cells, use_na_sentinel=False)
+    frauds, legits = (np.bincount(codes[side], minlength=len(values)) for side in (seen.fraud, ~seen.fraud))
+    unusual = codes != legits.argmax()
+    pure = not np.minimum(frauds, legits).any()
+    if (
+        len(values) == 2
+        and seen.slips(unusual, seen.fraud)
+        and seen.beyond_luck(unusual, seen.fraud, seen.doubt)
+    ):
+        return "is a copy of the label" if pure else "is almost a copy of the label"
+    if seen.outcome and _only_fraud(seen, unusual, 0):
+        return "is set only for fraud"
+    recoded = np.count_nonzero(legits) == 1 or (len(values) <= _FEW_VALUES and seen.role != "text")
+    if (
+        pure
+        and recoded
+        and seen.beyond_luck(seen.fraud, seen.fraud, 1e-6 / 2 ** min(len(values), _FEW_VALUES))
+    ):
+        return "has values that each go with one label"
+    return None
+
+
+def _by_order(seen: _Evidence) -> str | None:
+    """Sorted by this column, the classes come apart without one exception."""
+    cells = seen.cells
+    if seen.role in ("text", "categorical"):
+        return None
+    if cells.dtype.kind not in "biufM":
+        text = to_text(cells)
+        cells = text.str.pad(min(text.str.len().max(), 64)).where(text != "")  # so that 9 sorts before 10
+    known = cells.notna().to_numpy()
+    fraud, legit = cells[known & seen.fraud], cells[known & ~seen.fraud]
+    if len(fraud) < 0.9 * seen.fraud.sum() or len(legit) < 0.9 * (~seen.fraud).sum():
+        return None
+    feature = seen.role in ("numeric", "time")
+    apart = fraud.min() > legit.max() or fraud.max() < legit.min()
+    if not apart and not feature:
+        apart = fraud.is_unique and not legit.between(fraud.min(), fraud.max()).any()
+    if apart and seen.beyond_luck(known & seen.fraud, seen.fraud, 1e-7 if feature else 1e-4):
+        return "separates fraud from the rest without one exception" if feature else "is sorted by the label"
+    return None
+
+
+def column_summary(table: Table) -> pd.DataFrame:
+    """One row a column: its role, the share of missing cells, its distinct values and an example."""
+    roles, rows = table.roles.by_column(), []
+    for name, series in table.frame.items():
+        blank = is_blank(series)
+        present = series[~blank] if blank.any() else series
+        example = "".join(to_text(present.iloc[:1]))[:80]
+        rows.append((name, roles.get(name, "ignored"), float(blank.mean()), present.nunique(), example))
+    return pd.DataFrame(rows, columns=["column", "role", "missing", "distinct", "example"])

@@ -1,0 +1,53 @@
+"""Where the table starts in a text file or a sheet: below any title, at its header."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+
+_VALUE = re.compile(r"[+-]?\d[\d.,:/ TZ-]*")
+
+
+def extent(row: Sequence[str]) -> int:
+    """The row's length without its trailing blanks."""
+    return next((place for place in range(len(row), 0, -1) if row[place - 1].strip()), 0)
+
+
+def _filled(row: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _has_values(row: Sequence[str]) -> bool:
+    return any(_VALUE.fullmatch(cell.strip()) for cell in row)
+
+
+def usual_length(rows: Sequence[Sequence[str]]) -> int:
+    """The commonest length of the rows that are not empty; the longer one in a tie."""
+    lengths = Counter(len(row) for row in rows if extent(row))
+    return max(lengths, key=lambda length: (lengths[length], length), default=0)
+
+
+def find_header(rows: Sequence[Sequence[str]]) -> int | None:
+    """The first row that names most columns, unless it is a caption like `Exported, 2024-01-31`."""
+    length = usual_length(rows)
+    body = [row for row in rows if len(row) == length]
+    width = sum(any(cell.strip() for cell in column) for column in zip(*body, strict=True))
+    wide = [
+        place
+        for place, row in enumerate(rows)
+        if (_filled(row) > width / 2 or (extent(row) == width == 2 and not row[0].strip()))
+        and not (row[0].startswith("#") and len(row) != length)
+    ]
+    for place, after in zip(wide, wide[1:], strict=False):
+        row, below = rows[place], rows[after]
+        short = extent(row) < extent(below) or (_has_values(row) and _filled(row) < width)
+        if not short or (_has_values(below) and not _has_values(row)):
+            return place
+    return wide[-1] if wide else None
+
+
+def is_data(header: Sequence[str]) -> bool:
+    """Whether the supposed header is really a row of values."""
+    numbers = [cell.strip() for cell in header if _VALUE.fullmatch(cell.strip())]
+    return len(numbers) >= len(header) / 2 and (
+        len(set(numbers)) < len(numbers) or any(re.fullmatch(r"-?\d+[.,]\d+", cell) for cell in numbers)
+    )

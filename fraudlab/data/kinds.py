@@ -1,0 +1,84 @@
+"""What one column holds, judged from its name and its own cells. Labels play no part."""
+
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from fraudlab.data import names
+from fraudlab.data.cells import filled, spread, to_text
+from fraudlab.data.numbers import holds_numbers, to_numbers
+from fraudlab.data.times import holds_times
+
+Kind = Literal["empty", "counter", "identifier", "time", "numeric", "categorical", "text"]
+
+_ADDRESS = r"(?i)[a-z][a-z0-9+.-]*://\S*|www\.\S+|\S+@\S+\.\S+|\d+(\.\d+){3}|[0-9a-f]*(:[0-9a-f]*){2,7}"
+_ENOUGH = 20  # fewer rows than this are all different by chance
+
+
+def distinct_share(series: pd.Series) -> float:
+    """The share of filled cells that do not repeat an earlier one."""
+    text = to_text(series)
+    text = text[text != ""]
+    return text.nunique() / max(len(text), 1)
+
+
+def kind_of(name: str, series: pd.Series) -> Kind:
+    """The kind of column that this is."""
+    sample = spread(series)
+    if sample.empty:
+        return "empty"
+    if names.is_surely_text(name) and sample.dtype.kind not in "bf":
+        return "text"
+    if names.is_owner(name):
+        return "categorical"
+    if names.is_id(name) and not names.is_counter(name):
+        return "identifier" if distinct_share(series) >= 0.9 else "categorical"
+    if holds_times(sample, named_so=names.is_time(name)):
+        return "time"
+    if holds_numbers(sample):
+        return _number_kind(name, series, sample)
+    return _word_kind(name, series, to_text(sample).str.strip())
+
+
+def _number_kind(name: str, series: pd.Series, sample: pd.Series) -> Kind:
+    if sample.dtype.kind not in "biuf" and filled(sample).str.fullmatch(r"0\d+|\d{16,}").mean() > 0.05:
+        return "identifier" if distinct_share(series) >= 0.9 else "categorical"  # codes, not amounts
+    numbers = to_numbers(sample).to_numpy()
+    if not np.array_equal(numbers, np.round(numbers), equal_nan=True):
+        return "numeric"
+    if sample.dtype.kind in "iu" and np.abs(numbers).min() > 2**53:
+        return "identifier" if distinct_share(series) >= 0.9 else "categorical"
+    if names.is_counter(name) and (names.key(name) != "index" or distinct_share(series) >= 0.5):
+        return "counter"
+    if len(np.unique(numbers)) == len(numbers) and _counts_rows(to_numbers(series).to_numpy()):
+        return "counter"
+    return "categorical" if names.is_shared(name) and np.nanmax(numbers) > 1 and _is_code(name) else "numeric"
+
+
+def _is_code(name: str) -> bool:
+    return names.words(name)[-1] in ("zip", "phone", "asn")
+
+
+def _counts_rows(numbers: np.ndarray) -> bool:
+    """Whether these are consecutive numbers in any order, or rise with every row."""
+    if len(numbers) < _ENOUGH or not np.isfinite(numbers).all():
+        return False
+    rising = len(numbers) >= 5 * _ENOUGH and (np.diff(numbers) > 0).all()
+    return bool(rising or (np.diff(np.sort(numbers)) == 1).all())
+
+
+def _word_kind(name: str, series: pd.Series, sample: pd.Series) -> Kind:
+    if names.is_shared(name) or sample.str.fullmatch(_ADDRESS).mean() > 0.8:
+        return "categorical"
+    if filled(sample).empty:
+        return "empty"
+    variety = sample.nunique() / len(sample)
+    gaps = sample.str.count(r"\s+")
+    if names.is_text(name):
+        return "text" if variety > 0.2 or sample.nunique() > 300 or gaps.mean() >= 2 else "categorical"
+    if (gaps > 0).mean() < 0.05 and sample.str.contains(r"\d").mean() > 0.8:
+        return "identifier" if variety >= 0.9 and distinct_share(series) >= 0.98 else "categorical"
+    if variety > 0.5 and (len(sample) >= _ENOUGH or gaps.mean() >= 1):
+        return "text"
+    return "text" if gaps.mean() >= 3 or (gaps.mean() >= 1 and variety > 0.2) else "categorical"

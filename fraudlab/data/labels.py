@@ -1,0 +1,94 @@
+"""Which column is the label, and which of its values means fraud."""
+
+import numpy as np
+import pandas as pd
+
+from fraudlab.data import names
+from fraudlab.data.cells import MISSING, spread
+from fraudlab.data.values import Ambiguous, to_categories
+from fraudlab.errors import UserError
+
+_YES, _NO = names.vocabulary("1 true t yes y positive"), names.vocabulary("0 -1 false f no n negative")
+_BAD = names.vocabulary(
+    "fraud fraudulent fraudster bot abuse abusive spam spammer malicious fake scam attack banned suspended "
+    "deleted bad anomaly"
+)
+_GOOD = names.vocabulary("legit legitimate human genuine benign normal honest ham good clean real ok active")
+_GOOD |= {f"{no}{gap}{word}" for no in ("not", "non", "no") for gap in ("", " ", "_", "-") for word in _BAD}
+_UNLABELLED = (MISSING - {"none"}) | {"unlabelled", "unlabeled", "unreviewed", "pending", "unsure"}
+_PLAIN_NAMES = ("label", "labels", "target", "class", "y", "ground_truth")
+_MAX_CLASSES = 50
+
+
+def _spelled(series: pd.Series) -> pd.Series:
+    text = to_categories(series).str.lower().str.replace("−", "-", regex=False)
+    return text.str.replace(r"^\+?(-?\d+)(,0+)?$", r"\1", regex=True)
+
+
+def classes(series: pd.Series) -> list[str]:
+    """The values that a label column takes, in lower case, commonest first."""
+    return [value for value in _spelled(series).value_counts().index if value not in _UNLABELLED]
+
+
+def _rank(name: str, series: pd.Series) -> int | None:
+    """How surely this is the label: lower is surer, and None is not at all."""
+    core = [word for word in names.words(name) if word not in ("is", "was", "flag", "label", "status")]
+    named = len(core) == 1 and core[0] in _BAD
+    plain = names.key(name) in _PLAIN_NAMES or names.words(name)[-1] == "label"
+    if not (named or plain) and series.dtype.kind in "biufM":
+        return None
+    values = set(classes(spread(series)))
+    if names.key(name) == "label" and len(values) <= _MAX_CLASSES:
+        return 0
+    if named and (len(values) <= 2 or values <= _YES | _NO) and series.dtype.kind != "M":
+        return 1 if "fraud" in core[0] else 2
+    if plain and (len(values) == 2 or (values and values <= _YES | _NO | _BAD | _GOOD)):
+        return 3
+    return 4 if values & _BAD and values & _GOOD and values <= _BAD | _GOOD else None
+
+
+def guess_label(frame: pd.DataFrame, candidates: list[str]) -> str | None:
+    """The label column, known by its name or by values such as bot and human."""
+    ranks = {name: rank for name in candidates if (rank := _rank(name, frame[name])) is not None}
+    return min(ranks, key=lambda name: (ranks[name], frame[name].isna().all()), default=None)
+
+
+def _synonyms(positive: str) -> frozenset[str]:
+    return next((side for side in (_YES | _BAD, _NO | _GOOD) if positive in side), frozenset([positive]))
+
+
+def choose_positive(series: pd.Series, chosen: str | None) -> str:
+    """The value that means fraud: the user's choice once checked, or the only sensible one."""
+    values = classes(series)
+    if len(values) > _MAX_CLASSES:
+        raise UserError(f"Column {series.name!r} has {len(values):,} values; choose another with --label.")
+    listed = ", ".join(map(repr, sorted(values)[:10]))
+    if chosen:
+        positive = _spelled(pd.Series([chosen])).iloc[0]
+        if len(values) > 1 and _synonyms(positive).isdisjoint(values):
+            message = f"Column {series.name!r} never says {chosen!r}; set --positive to one of {listed}."
+            raise Ambiguous(message, "positive", sorted(values))
+        return positive
+    obvious = _obvious_positive(str(series.name), values)
+    if obvious is None:
+        message = f"Say which value of column {series.name!r} means fraud with --positive: one of {listed}."
+        raise Ambiguous(message, "positive", sorted(values))
+    return obvious
+
+
+def _obvious_positive(name: str, values: list[str]) -> str | None:
+    bad = sorted(value for value in values if value in _YES | _BAD)
+    if not _GOOD.isdisjoint(names.words(name)) and not (_YES | _NO).isdisjoint(values):
+        return None  # in `is_legit`, 1 is hardly fraud
+    if set(values) <= _YES | _NO | _BAD | _GOOD and set(values) != {"0", "-1"}:
+        return bad[0] if bad else "1"
+    return bad[0] if len(values) == 2 and len(bad) == 1 and bad[0] in _BAD else None
+
+
+def to_labels(series: pd.Series, positive: str) -> np.ndarray:
+    """1 for fraud, 0 for legitimate, -1 for unlabelled. Beside both 0 and 1, a -1 is unlabelled."""
+    codes, uniques = pd.factorize(_spelled(series))
+    unlabelled = _UNLABELLED | ({"-1"} if {"-1", "0", "1"} <= set(uniques) and positive != "-1" else set())
+    fraud = _synonyms(positive) - ({"-1", "0"} - {positive} if {"-1", "0"} <= set(uniques) else set())
+    meaning = [-1 if value in unlabelled - {positive} else int(value in fraud) for value in uniques]
+    return np.array(meaning, dtype=np.int8)[codes]

@@ -1,0 +1,149 @@
+"""The part that each column plays: the user's choices first, guesses for the rest."""
+
+from dataclasses import dataclass, fields, replace
+
+import pandas as pd
+
+from fraudlab.data import names
+from fraudlab.data.cells import is_blank
+from fraudlab.data.kinds import Kind, kind_of
+from fraudlab.data.labels import choose_positive, guess_label
+from fraudlab.data.times import proven_day_first
+from fraudlab.data.values import Ambiguous, to_times
+from fraudlab.errors import UserError
+
+__all__ = ["Ambiguous", "Choices", "Roles", "guess_roles"]
+
+DAY_FIRST = {"dmy": True, "mdy": False, None: None}
+_OWN_IDS = ("clientid", "appid", "applicationid", "id")
+_SINGLE, _SEVERAL = ("id", "label", "time"), ("text", "numeric", "categorical", "ignore")
+
+
+def _freeze(record: "Choices | Roles") -> None:
+    """JSON and TOML give lists, and people give one name where several may stand."""
+    for field in fields(record):
+        value = getattr(record, field.name)
+        if field.default == ():
+            object.__setattr__(record, field.name, (value,) if isinstance(value, str) else tuple(value or ()))
+
+
+@dataclass(frozen=True)
+class Choices:
+    """The user's overrides. None and () leave it to the guess; "" says that there is no such column."""
+
+    id: str | None = None
+    label: str | None = None
+    positive: str | None = None
+    time: str | None = None
+    text: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    date_order: str | None = None
+
+    def __post_init__(self) -> None:
+        _freeze(self)
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Every column of a table, in exactly one role."""
+
+    id: str | None = None
+    label: str | None = None
+    positive: str | None = None
+    time: str | None = None
+    text: tuple[str, ...] = ()
+    numeric: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    ignored: tuple[str, ...] = ()
+    date_order: str | None = None
+
+    def __post_init__(self) -> None:
+        _freeze(self)
+
+    def by_column(self) -> dict[str, str]:
+        """The name of each column's role."""
+        single = {getattr(self, role): role for role in _SINGLE if getattr(self, role) is not None}
+        several = ("text", "numeric", "categorical", "ignored")
+        return single | {column: role for role in several for column in getattr(self, role)}
+
+
+def guess_roles(frame: pd.DataFrame, choices: Choices | None = None) -> Roles:
+    """A role for every column. Raises `Ambiguous` where only the user can know."""
+    choices = choices or Choices()
+    frame = frame.set_axis(names.distinct(frame.columns), axis=1)
+    role = _chosen(list(frame.columns), choices)
+    if choices.label is None and (label := guess_label(frame, [c for c in frame.columns if c not in role])):
+        role[label] = "label"
+    kinds = {name: kind_of(name, frame[name]) for name in frame.columns if name not in role}
+    if choices.id is None and (own := _guess_id(kinds)):
+        role[own] = "id"
+    if choices.time is None and (time := _guess_time(frame, kinds)):
+        role[time] = "time"
+    guessable = ("numeric", "categorical") if choices.text else ("numeric", "categorical", "text")
+    role = {name: kind if kind in guessable else "ignore" for name, kind in kinds.items()} | role
+    if choices.id is not None:  # a client's own id is no feature, even when it repeats
+        role |= {name: "ignore" for name in kinds if _own_rank(name) is not None and role[name] != "time"}
+    return _settle(frame, role, choices)
+
+
+def _chosen(columns: list[str], choices: Choices) -> dict[str, str]:
+    headers, role = names.Headers(columns), dict[str, str]()
+    wanted = [(getattr(choices, part), part) for part in _SINGLE]
+    wanted += [(name, part) for part in _SEVERAL for name in getattr(choices, part)]
+    for name, part in wanted:
+        if name and role.setdefault(column := headers.require(name), part) != part:
+            raise UserError(f"Column {column!r} is given as both {role[column]} and {part}; choose one.")
+    return role
+
+
+def _own_rank(name: str) -> int | None:
+    joined = "".join(names.words(name))
+    return _OWN_IDS.index(joined) if joined in _OWN_IDS else None
+
+
+def _guess_id(kinds: dict[str, Kind]) -> str | None:
+    def rank(name: str) -> tuple[bool, int, bool]:
+        own = _own_rank(name)
+        return kinds[name] != "identifier", len(_OWN_IDS) if own is None else own, not names.is_id(name)
+
+    own = [name for name, kind in kinds.items() if _own_rank(name) is not None and kind != "empty"]
+    return min(own or [name for name, kind in kinds.items() if kind == "identifier"], key=rank, default=None)
+
+
+def _guess_time(frame: pd.DataFrame, kinds: dict[str, Kind]) -> str | None:
+    """When the client appeared; never when it was last changed or judged."""
+    times = [
+        name
+        for name, kind in kinds.items()
+        if kind == "time"
+        and not names.is_outcome(name)
+        and {"last", "updated", "modified", "expires"}.isdisjoint(names.words(name))
+        and (names.is_birth(name) or is_blank(frame[name]).mean() <= 0.05)
+    ]
+    return min(times, key=lambda name: (not names.is_birth(name), "owner" in name.lower()), default=None)
+
+
+def _settle(frame: pd.DataFrame, role: dict[str, str], choices: Choices) -> Roles:
+    having = {part: tuple(c for c in frame.columns if role[c] == part) for part in _SINGLE + _SEVERAL}
+    own, label, time = (next(iter(having[part]), None) for part in _SINGLE)
+    roles = Roles(
+        own, label, None, time, having["text"], having["numeric"], having["categorical"], having["ignore"]
+    )
+    if label is not None:
+        roles = replace(roles, positive=choose_positive(frame[label], choices.positive))
+    elif choices.positive and choices.label is None:
+        raise UserError(f"No label column was found for --positive {choices.positive}; name it with --label.")
+    return replace(roles, date_order=_date_order(frame[time] if time else None, choices.date_order or None))
+
+
+def _date_order(series: pd.Series | None, chosen: str | None) -> str | None:
+    if chosen not in DAY_FIRST:
+        raise UserError(f"--date-order is dmy or mdy, not {chosen!r}.")
+    if series is None:
+        return chosen
+    proven = proven_day_first(series)
+    if (proven is None or chosen) and to_times(series, DAY_FIRST[chosen]).isna().all():
+        raise UserError(f"Column {series.name!r} holds no dates or times; choose another with --time.")
+    return chosen if proven is None else "dmy" if proven else "mdy"

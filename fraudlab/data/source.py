@@ -1,0 +1,86 @@
+"""A file on disk as bytes or text, unpacked on the way."""
+
+import gzip
+import io
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import IO, cast
+
+from fraudlab.data import limits
+
+_BLOCK_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class Source:
+    """`whole` says that all of it will be held in memory, so that the limits on size apply."""
+
+    path: Path
+    whole: bool
+    content: bytes | None = None  # an upload that must not touch the disk
+
+    @classmethod
+    def of(cls, file: str | Path | IO[bytes], whole: bool) -> "Source":
+        """From a path, or from an open binary file."""
+        if isinstance(file, str | os.PathLike):
+            return cls(Path(file).expanduser(), whole)
+        file.seek(0)
+        return cls(Path(str(getattr(file, "name", "upload"))), whole, file.read())
+
+    @property
+    def name(self) -> str:
+        """The file's name, for messages."""
+        return self.path.name
+
+    @cached_property
+    def packed(self) -> bool:
+        """Whether it is gzipped, whatever its name."""
+        with self._stored() as file:
+            return file.read(2) == b"\x1f\x8b"
+
+    def open(self) -> IO[bytes]:
+        """The unpacked bytes."""
+        return (
+            cast(IO[bytes], gzip.open(self.path if self.content is None else self._stored()))
+            if self.packed
+            else self._stored()
+        )
+
+    def _stored(self) -> IO[bytes]:
+        return self.path.open("rb") if self.content is None else io.BytesIO(self.content)
+
+    def blocks(self) -> Iterator[bytes]:
+        """The bytes in blocks that end where a line does, if one does soon enough."""
+        size = 0 if self.packed or self.content else self.path.stat().st_size
+        with self.open() as file:
+            while block := file.read(_BLOCK_BYTES):
+                block += file.readline(limits.MAX_LINE_BYTES)
+                size += len(block) * self.packed
+                if self.whole:
+                    limits.check_unpacked(size, self.name)
+                yield block
+
+    @cached_property
+    def encoding(self) -> str:
+        """UTF-8, UTF-16 or Windows-1252, as told by the first block that is not plain ASCII."""
+        from charset_normalizer import from_bytes
+
+        block = next((block for block in self.blocks() if not block.isascii()), b"")
+        block += b"\n" * (len(block) % 2)  # UTF-16 comes in pairs
+        allowed = ["utf_8", "utf_16", "cp1252"]
+        found = {match.encoding for match in from_bytes(block, cp_isolation=allowed, threshold=100)}
+        return "utf_16" if "utf_16" in found else "cp1252" if found == {"cp1252"} else "utf_8_sig"
+
+    def text(self, newline: str = "\n") -> IO[str]:
+        """The decoded text, in lines that end only at `newline`."""
+        return io.TextIOWrapper(self.open(), self.encoding, newline=newline)
+
+    def lines(self, newline: str = "\n") -> Iterator[str]:
+        """The decoded lines, each within the limit."""
+        with self.text(newline) as file:
+            while line := file.readline(limits.MAX_LINE_BYTES + 1):
+                limits.check_line(len(line), self.name)
+                yield line

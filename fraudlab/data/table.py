@@ -1,0 +1,145 @@
+"""A table ready for modelling: each column in the type of its role, with ids and labels beside it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from fraudlab.data import limits, names
+from fraudlab.data.cells import filled, is_blank, spread
+from fraudlab.data.labels import classes, to_labels
+from fraudlab.data.roles import DAY_FIRST, Choices, Roles, guess_roles
+from fraudlab.data.times import holds_times, proven_day_first
+from fraudlab.data.values import to_categories, to_numbers, to_text, to_times
+from fraudlab.errors import UserError
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """`labels` is 1 for fraud, 0 for legitimate and -1 for unlabelled."""
+
+    frame: pd.DataFrame
+    roles: Roles
+    ids: np.ndarray
+    labels: np.ndarray
+    warnings: tuple[str, ...] = ()
+
+
+def prepare(frame: pd.DataFrame, choices: Choices | None = None) -> Table:
+    """Guess the roles of any DataFrame's columns and convert them. The DataFrame is left as it is."""
+    limits.check_shape(*frame.shape)
+    frame = _plain(frame)
+    if frame.empty:
+        raise UserError("The table has no rows; give it one row a client under a header.")
+    roles = guess_roles(frame, choices)
+    if not (roles.text or roles.numeric or roles.categorical):
+        raise UserError("The table has no column to learn from; add text, numbers or categories.")
+    conformed = conform(frame, roles)
+    labels = np.full(len(frame), -1, np.int8)
+    if roles.label is not None and roles.positive is not None:
+        labels = to_labels(frame[roles.label], roles.positive)
+    notes = _id_notes(conformed, roles) + _label_notes(frame, roles) + _cell_notes(frame, conformed, roles)
+    return Table(conformed, roles, ids_of(conformed, roles), labels, tuple(notes))
+
+
+def conform(frame: pd.DataFrame, roles: Roles) -> pd.DataFrame:
+    """Columns renamed and converted to fit `roles`. The id, the label and ignored columns may be absent."""
+    frame, role = _plain(frame), roles.by_column()
+    headers, exact = names.Headers(frame.columns), frozenset(role)
+    found = {name: headers.find(name, exact) for name in role}
+    missing = [name for name in role if found[name] is None and role[name] not in ("id", "label", "ignored")]
+    if missing:
+        listed = ", ".join(map(repr, missing[:8])) + (
+            f" and {len(missing) - 8:,} more" if missing[8:] else ""
+        )
+        raise UserError(f"The table lacks {listed}, which the model was trained on; add what is missing.")
+    renamed = {column: name for name, column in found.items() if column is not None}
+    frame = frame.set_axis([renamed.get(column, column) for column in frame.columns], axis=1)
+    return pd.DataFrame({name: _convert(frame[name], role.get(name), roles) for name in frame}, copy=False)
+
+
+def ids_of(frame: pd.DataFrame, roles: Roles, start: int = 0) -> np.ndarray:
+    """The ids as exact text. Without an id column they are row numbers, counted from `start`."""
+    frame = _plain(frame)
+    column = roles.id and names.Headers(frame.columns).find(roles.id, frozenset(roles.by_column()))
+    ids = frame[column] if column else pd.Series(np.arange(start, start + len(frame)))
+    return to_text(ids).to_numpy(object)
+
+
+def _plain(frame: pd.DataFrame) -> pd.DataFrame:
+    """Distinct text headers and a RangeIndex. A named index becomes a column."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    if levels:
+        frame = frame.reset_index(levels)
+    headers = [" ".join(map(str, name)) if isinstance(name, tuple) else name for name in frame.columns]
+    return frame.set_axis(names.distinct(headers), axis=1).reset_index(drop=True)
+
+
+def _convert(series: pd.Series, role: str | None, roles: Roles) -> pd.Series:
+    if role == "numeric":
+        numbers = to_numbers(series)
+        infinite = np.isinf(numbers.to_numpy())
+        return numbers.mask(infinite) if infinite.any() else numbers
+    if role == "time":
+        proven = proven_day_first(series)
+        return to_times(series, DAY_FIRST[roles.date_order] if proven is None else proven)
+    if role == "categorical":
+        return to_categories(series)
+    if role == "text":
+        text = to_text(series)
+        limits.check_text(text.str.len().max() if len(text) else 0, f"Column {series.name!r}")
+        return text.mask(is_blank(text), "")
+    return to_text(series) if role == "id" or series.dtype == object else series
+
+
+def _id_notes(frame: pd.DataFrame, roles: Roles) -> list[str]:
+    if roles.id is None:
+        return []
+    blank = is_blank(frame[roles.id])
+    ids = frame[roles.id][~blank]
+    repeats, notes = ids[ids.duplicated()], []
+    if blank.any():
+        notes.append(f"Column {roles.id!r} is blank in {_rows(blank.sum())}; every row is kept.")
+    if len(repeats):
+        example = repeats.iloc[0][:60]
+        notes.append(
+            f"Column {roles.id!r} repeats an id, such as {example!r}, in {_rows(len(repeats))}; all are kept."
+        )
+    if ids.iloc[:2000].str.fullmatch(r"\d[.,]\d+[eE]\+\d+").any():
+        notes.append(
+            f"Column {roles.id!r} has ids that were rounded, like 1.23E+18; export it again as text."
+        )
+    return notes
+
+
+def _label_notes(frame: pd.DataFrame, roles: Roles) -> list[str]:
+    if roles.label is None or roles.positive is None:
+        return []
+    values = pd.Series(sorted(classes(frame[roles.label])), dtype="str")
+    if len(values) <= 2:
+        return []
+    meanings = np.array(["legitimate", "fraud", "unlabelled"])[to_labels(values, roles.positive)]
+    told = ", ".join(f"{value!r} as {meaning}" for value, meaning in zip(values, meanings, strict=True))
+    return [f"Column {roles.label!r} has more than two values, read as follows: {told}."]
+
+
+def _cell_notes(frame: pd.DataFrame, conformed: pd.DataFrame, roles: Roles) -> list[str]:
+    notes = []
+    for name in (*roles.numeric, *filter(None, [roles.time])):
+        if frame[name].dtype.kind not in "biufM":
+            lost = filled(frame[name][conformed[name].isna()])
+            lost = lost[~lost.str.fullmatch(r"(?i)[+-]?inf(inity)?")]
+            if len(lost):
+                what = "a time" if name == roles.time else "a number"
+                notes.append(
+                    f"Column {name!r} is not {what} in {_rows(len(lost))}, such as {lost.iloc[0][:40]!r}; "
+                    "those cells count as missing."
+                )
+    for name in filter(names.is_outcome, roles.ignored):
+        if holds_times(spread(frame[name]), named_so=names.is_time(name)):
+            notes.append(f"Column {name!r} seems to say when a client was judged, so it is not trained on.")
+    return notes
+
+
+def _rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"
