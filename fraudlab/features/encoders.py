@@ -2,6 +2,7 @@
 
 import platform
 import shutil
+import warnings
 from contextlib import suppress
 from ctypes.util import find_library
 from functools import lru_cache
@@ -12,6 +13,7 @@ import numpy as np
 import platformdirs
 from filelock import FileLock
 
+from fraudlab.errors import UserError
 from fraudlab.features.onnx_encoder import OnnxEncoder
 from fraudlab.features.stock_encoder import StockEncoder, load_stock
 from fraudlab.progress import report
@@ -39,7 +41,10 @@ def encoder_for(model: str, key: str) -> Encoder:
         target = models_folder() / f"{key}-{FORMAT}"
         with FileLock(f"{target}.lock"):
             return _open(model, target) or _prepare(model, target)
-    except OSError:  # no room, or no right, to keep a prepared model
+    except UserError:
+        raise
+    except Exception as error:  # a full disk, or a variant of the model that onnxruntime refuses
+        warnings.warn(f"The text model runs slowly, as it could not be tuned: {error}", stacklevel=2)
         return StockEncoder(load_stock(model, "cpu"))
 
 

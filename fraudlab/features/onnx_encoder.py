@@ -9,8 +9,9 @@ import numpy as np
 
 from fraudlab.features.vector_store import Found
 
-BATCH_TOKENS = 256  # enough to keep the multiplier busy, few enough to stay in the CPU's cache
+BATCH_TOKENS = 128  # enough to keep the multiplier busy, few enough to stay in the CPU's cache
 TEXTS_AT_ONCE = 16_384
+TOKENISED_AT_ONCE = 256  # the tokenizer holds all of a long text, also the part it cuts off
 
 
 def _cores() -> int:
@@ -52,7 +53,11 @@ class OnnxEncoder:
         return np.concatenate(vectors)[np.argsort(np.concatenate(rows))]
 
     def _batches(self, texts: Sequence[str]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        tokens = [encoding.ids for encoding in self.tokenizer.encode_batch_fast(list(texts))]
+        tokens = [
+            encoding.ids
+            for start in range(0, len(texts), TOKENISED_AT_ONCE)
+            for encoding in self.tokenizer.encode_batch_fast(texts[start : start + TOKENISED_AT_ONCE])
+        ]
         lengths = np.array([len(ids) for ids in tokens])
         for length in np.unique(lengths)[::-1]:
             equal = np.flatnonzero(lengths == length)

@@ -12,7 +12,8 @@ from fraudlab.features.onnx_graph import Block, Graph, Norm
 from fraudlab.features.probe_texts import CHECKS, PROBES
 from fraudlab.features.quantise import Dense
 
-MIN_COSINE = 0.9996  # on the probes, leaving room for stranger texts to stay above 0.999
+# Cosines on the probes. The worst of thousands of real texts strays about four times as far as the mean.
+MEAN_COSINE, WORST_COSINE = 0.99985, 0.9994
 
 # Where each family keeps its layers and, inside one: query, key, value, mix, norm, up, down, norm.
 _BERT = (
@@ -60,8 +61,8 @@ def _agrees(got: np.ndarray, expected: np.ndarray) -> bool:
     """Whether all vectors match in direction and length: for unit vectors, the cosine test."""
     if got.shape != expected.shape:
         return False
-    gap = np.square(got - expected).sum(axis=1)
-    return bool((gap <= 2 * (1 - MIN_COSINE) * np.square(expected).sum(axis=1)).all())
+    cosines = 1 - np.square(got - expected).sum(axis=1) / np.square(expected).sum(axis=1) / 2
+    return bool(cosines.mean() >= MEAN_COSINE and cosines.min() >= WORST_COSINE)
 
 
 def _tokenizer(stock: Any) -> Tokenizer:

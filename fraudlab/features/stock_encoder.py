@@ -13,30 +13,39 @@ from fraudlab.progress import report
 
 def load_stock(model: str, device: str | None = None) -> Any:
     """The `SentenceTransformer`, from disk when it is there and from the hub only when it is not."""
-    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    if not model.strip():
+        raise UserError("The text model has no name; give a sentence-transformers name or folder.")
     report(0, "Loading the text model")
-    from sentence_transformers import SentenceTransformer
-    from transformers.utils.logging import disable_progress_bar
-
-    disable_progress_bar()
     try:
-        return SentenceTransformer(
-            model, device=device, trust_remote_code=False, local_files_only=True
-        ).float()
+        return _load(model, device, offline=True)
     except Exception as error:  # the loaders raise a different type for each way a model can be unusable
-        if os.path.isdir(model):  # noqa: PTH112
+        if os.path.isdir(model):  # noqa: PTH112 (Path.is_dir raises on a name that is too long)
             raise UserError(
-                f"The folder {model} holds no sentence-transformers model that loads without running "
-                "its own code; choose another model."
+                f"The folder {model} holds no complete sentence-transformers model that loads without "
+                "running its own code; choose another model."
             ) from error
     report(0, "Downloading the text model (once)")
     try:
-        return SentenceTransformer(model, device=device, trust_remote_code=False).float()
+        return _load(model, device, offline=False)
     except Exception as error:
         raise UserError(
             f"The text model {model} is not on this machine and could not be downloaded; check its name "
             "and the network, or give the folder of a model that needs no code of its own."
         ) from error
+
+
+def _load(model: str, device: str | None, offline: bool) -> Any:
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    from sentence_transformers import SentenceTransformer
+    from transformers.utils.logging import disable_progress_bar
+
+    disable_progress_bar()
+    stock = SentenceTransformer(model, device=device, trust_remote_code=False, local_files_only=offline)
+    tokenizer = getattr(stock, "tokenizer", None)
+    # After an interrupted download, transformers makes up a tokenizer to which every word is unknown.
+    if hasattr(tokenizer, "all_special_ids") and len(stock.tokenizer) <= len(stock.tokenizer.all_special_ids):
+        raise FileNotFoundError("The model's vocabulary is missing.")
+    return stock.float()
 
 
 class StockEncoder:

@@ -1,0 +1,165 @@
+"""The fast encoders against sentence-transformers, on tiny models with random weights."""
+
+import json
+import socket
+import string
+
+import numpy as np
+import pytest
+
+from fraudlab.errors import UserError
+from fraudlab.features import encoders, onnx_export
+from fraudlab.features.embedding import embed, forget
+from fraudlab.features.quantise import Dense, quantise, to_int8
+from fraudlab.features.stock_encoder import load_stock
+
+RNG = np.random.default_rng(0)
+TEXTS = ["", "a b " * 200, *("".join(RNG.choice(list("abcdefg  "), n)).strip() for n in range(1, 60))]
+
+
+def tiny_model(path, family="distilbert", pooling="mean", **options):
+    import torch
+    import transformers
+    from sentence_transformers import SentenceTransformer
+    from sentence_transformers.sentence_transformer import modules
+
+    torch.manual_seed(0)
+    letters = string.ascii_lowercase
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", *letters, *(f"##{c}" for c in letters)]
+    sizes = {"hidden_size": 64, "num_hidden_layers": 2, "num_attention_heads": 4, "pad_token_id": 0}
+    sizes["hidden_dim" if family == "distilbert" else "intermediate_size"] = 128
+    config = transformers.AutoConfig.for_model(family, vocab_size=len(words), **sizes, **options)
+    body = transformers.AutoModel.from_config(config)
+    for parameter in body.parameters():  # fresh biases are 0 and gains 1, which would hide a dropped one
+        parameter.data += 0.05 * torch.randn_like(parameter)
+    body.save_pretrained(path / "body")
+    transformers.BertTokenizer({word: i for i, word in enumerate(words)}).save_pretrained(path / "body")
+    steps = [modules.Transformer(str(path / "body"), max_seq_length=48), modules.Pooling(64, pooling)]
+    steps.append(modules.Dense(64, 24) if family == "distilbert" else modules.Normalize())
+    SentenceTransformer(modules=steps, device="cpu").save(str(path / "model"), create_model_card=False)
+    return str(path / "model")
+
+
+def worst_cosine(model):
+    ours, stock = embed(TEXTS, model), load_stock(model).encode(TEXTS)
+    return ((ours * stock).sum(1) / np.linalg.norm(ours, axis=1) / np.linalg.norm(stock, axis=1)).min()
+
+
+def form():
+    return [path.name for path in encoders.models_folder().glob("*/*") if not path.suffix]
+
+
+@pytest.fixture(autouse=True)
+def isolated(monkeypatch, tmp_path):
+    """Own caches, no GPU, and no network."""
+    attempts = []
+
+    def refuse(*args, **kwargs):
+        attempts.append(args)
+        raise OSError("no network")
+
+    monkeypatch.setenv("FRAUDLAB_HOME", str(tmp_path / "home"))
+    monkeypatch.setattr(encoders, "models_folder", lambda: tmp_path / "prepared")
+    monkeypatch.setattr(encoders, "has_gpu", lambda: False)
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    yield
+    encoders.encoder_for.cache_clear()
+    assert attempts == []
+
+
+@pytest.mark.parametrize(
+    ("family", "pooling", "options", "expected"),
+    [
+        ("distilbert", "mean", {}, "int8"),
+        ("bert", "cls", {}, "int8"),
+        ("xlm-roberta", "mean", {}, "int8"),
+        ("bert", "mean", {"hidden_act": "relu"}, "stock"),  # caught by the check alone
+        ("bert", "max", {}, "stock"),
+        ("electra", "mean", {}, "stock"),
+    ],
+)
+def test_every_model_agrees_with_sentence_transformers(tmp_path, family, pooling, options, expected):
+    assert worst_cosine(tiny_model(tmp_path, family, pooling, **options)) >= 0.999
+    assert form() == [expected]
+
+
+def test_a_model_too_delicate_for_8_bits_runs_in_float32(tmp_path, monkeypatch):
+    monkeypatch.setattr(onnx_export, "MEAN_COSINE", 0.999999)
+    assert worst_cosine(tiny_model(tmp_path)) >= 0.99999
+    assert form() == ["float32"]
+
+
+def test_a_vector_does_not_depend_on_its_batch(tmp_path):
+    model = tiny_model(tmp_path)
+    together = embed(TEXTS, model)
+    forget(TEXTS, model)
+    assert np.array_equal(together, np.concatenate([embed([text], model) for text in TEXTS]))
+
+
+@pytest.mark.parametrize("name", ["model.onnx", "weights.bin", "words.npy", "tokenizer.json"])
+def test_a_damaged_prepared_model_is_made_again(tmp_path, name):
+    model = tiny_model(tmp_path)
+    before = embed(TEXTS, model)
+    forget(TEXTS, model)
+    encoders.encoder_for.cache_clear()
+    (path,) = encoders.models_folder().glob(f"*/{name}")
+    path.write_bytes(path.read_bytes()[:200].ljust(path.stat().st_size, b"\0"))
+    assert np.array_equal(embed(TEXTS, model), before)
+
+
+def test_with_nowhere_to_keep_a_prepared_model_the_original_runs(tmp_path):
+    encoders.models_folder().write_text("a file where the folder should be")
+    with pytest.warns(UserWarning, match="runs slowly"):
+        assert worst_cosine(tiny_model(tmp_path)) >= 0.99999
+
+
+def test_with_a_gpu_the_original_runs(tmp_path, monkeypatch):
+    monkeypatch.setattr(encoders, "has_gpu", lambda: True)
+    assert worst_cosine(tiny_model(tmp_path)) >= 0.99999
+    assert form() == []
+
+
+def test_a_models_own_code_never_runs(tmp_path):
+    model = tiny_model(tmp_path)
+    (tmp_path / "model/own.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\nclass Step: ...")
+    (tmp_path / "model/modules.json").write_text(
+        json.dumps([{"idx": 0, "name": "0", "path": "", "type": "own.Step"}])
+    )
+    with pytest.raises(UserError, match="its own code"):
+        embed(["a"], model)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_a_model_without_its_vocabulary_is_refused(tmp_path):
+    model = tiny_model(tmp_path)
+    (tmp_path / "model/tokenizer.json").unlink()
+    with pytest.raises(UserError, match="no complete"):
+        embed(["a"], model)
+
+
+@pytest.mark.parametrize(
+    ("name", "message"), [("nobody/nothing", "could not be downloaded"), ("", "no name")]
+)
+def test_a_missing_model_is_one_sentence(monkeypatch, name, message):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    with pytest.raises(UserError, match=message):
+        embed(["a"], name)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_neighbouring_products_fit_in_16_bits(seed):
+    weight = np.random.default_rng(seed).standard_t(3, (65, 200)).astype(np.float32)
+    weight[:, 0], weight[:, 1] = 0, 1
+    integers, scale = to_int8(weight)
+    assert np.all(np.abs(integers * scale - weight) <= 0.501 * scale)
+    assert 255 * np.abs(integers[0:-1:2].astype(int) + integers[1::2]).max() < 2**15
+
+
+def test_a_loud_channel_is_kept_exact():
+    rng = np.random.default_rng(1)
+    x, weight, bias = rng.normal(3, 1, (200, 32)), rng.normal(size=(32, 16)), rng.normal(size=16)
+    x[:, 5] *= 1000
+    q = quantise(Dense(weight, bias, x), smooth=True, exact_channels=1)
+    got = ((x - q.centre) * q.gain) @ (q.weight * q.scale) + x[:, q.exact] @ q.exact_weight + q.bias
+    assert q.exact.tolist() == [5]
+    assert np.abs(got - (x @ weight + bias)).max() < 0.3
