@@ -1,0 +1,135 @@
+"""Turn request logs into a table of clients."""
+
+import argparse
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from fraudlab.errors import UserError
+
+if TYPE_CHECKING:
+    from fraudlab.logs.fields import Fields
+    from fraudlab.logs.joining import Joined
+    from fraudlab.logs.pipeline import Summary
+
+_SHOWN = 10
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("logs", nargs="+", metavar="LOG", help="files, folders or globs; plain or compressed")
+    add("--out", type=Path, required=True, metavar="FILE", help="its extension sets the format")
+    add("--spark", metavar="MASTER", help="run on Spark, which needs Java, instead of DuckDB")
+
+    add = parser.add_argument_group("reading").add_argument
+    add(
+        "--client",
+        default="",
+        metavar="FIELD",
+        help="address, user, a field, header:NAME or query:NAME (default: a client_id field, else the address)",
+    )
+    add("--secret", action="store_true", help="keep only a digest of the client, whatever its field's name")
+    add("--field", action="append", default=[], metavar="ROLE=NAME", help="name a field, as in time=logged")
+    add("--timezone", default="UTC", metavar="ZONE", help="of times that state none (default UTC)")
+    add("--date-order", choices=("dmy", "mdy"), default="", help="how to read 01/02/2025")
+    add("--since", metavar="TIME", help="leave out earlier requests")
+    add("--until", metavar="TIME", help="leave out requests from this moment on")
+
+    group = parser.add_argument_group("endpoints")
+    either = group.add_mutually_exclusive_group().add_argument
+    either("--openapi", type=Path, metavar="SPEC", help="take endpoints and groups from its paths and tags")
+    either("--mapping", type=Path, metavar="FILE", help="take them from a saved mapping")
+    group.add_argument(
+        "--save-mapping", type=Path, metavar="FILE", help="write the mapping, to edit and reuse"
+    )
+    group.add_argument("--by-endpoint", action="store_true", help="count each endpoint apart, not its group")
+
+    add = parser.add_argument_group("joining").add_argument
+    add("--clients", type=Path, metavar="TABLE", help="names, descriptions and labels to join")
+    add("--id", metavar="COLUMN", help="its id column (default: the one that matches the most clients)")
+
+
+def run(args: argparse.Namespace) -> None:
+    from fraudlab.data.reading import read_table
+    from fraudlab.data.writing import check_path, write_table
+    from fraudlab.logs.aggregate import Window
+    from fraudlab.logs.endpoints import Mapping
+    from fraudlab.logs.joining import join
+    from fraudlab.logs.openapi import read_openapi
+    from fraudlab.logs.pipeline import summarise
+    from fraudlab.logs.times import moment
+
+    for path in filter(None, (args.out, args.save_mapping)):
+        check_path(path)
+    _refuse_to_overwrite_input(args)
+    fields = _fields(args)
+    window = Window(*(moment(text, fields) if text else None for text in (args.since, args.until)))
+    mapping = read_openapi(args.openapi) if args.openapi else args.mapping and Mapping.read(args.mapping)
+    listing = read_table(args.clients) if args.clients else None
+    summary = summarise(
+        args.logs, fields, mapping=mapping, window=window, by_endpoint=args.by_endpoint, master=args.spark
+    )
+    _tell_reading(summary)
+    table = summary.table
+    if listing is not None:
+        joined = join(table, listing, summary.fields, args.id)
+        _tell_joining(joined, args.clients.name)
+        table = joined.table
+    write_table(table, args.out)
+    if args.save_mapping:
+        write_table(summary.mapping.to_frame(), args.save_mapping)
+    print(f"Wrote {len(table):,} clients with {table['n_requests'].sum():,} requests to {args.out}")
+
+
+def _refuse_to_overwrite_input(args: argparse.Namespace) -> None:
+    from fraudlab.logs.sources import find_logs
+
+    inputs = {path.resolve() for path in (args.clients, *(log.path for log in find_logs(args.logs))) if path}
+    for path in filter(None, (args.out, args.save_mapping)):
+        if path.resolve() in inputs:
+            raise UserError(f"{path} is also an input: write to another file.")
+
+
+def _fields(args: argparse.Namespace) -> "Fields":
+    from fraudlab.logs.fields import Fields
+
+    if wrong := [text for text in args.field if "=" not in text]:
+        raise UserError(f"--field takes ROLE=NAME, such as time=logged, not {wrong[0]!r}.")
+    names = tuple((role.lower(), name) for role, _, name in (text.partition("=") for text in args.field))
+    return Fields(args.client, names, args.timezone, args.date_order, args.secret)
+
+
+def _tell(text: str) -> None:
+    """Logs are written by strangers, so nothing from them may steer the terminal."""
+    print("".join(letter if letter.isprintable() else "?" for letter in text), file=sys.stderr)
+
+
+def _tell_reading(summary: "Summary") -> None:
+    tally, client = summary.tally, summary.fields.client
+    _tell(f"Read {tally.requests:,} requests from {tally.lines:,} lines; the client is {client}.")
+    if tally.anonymous:
+        _tell(f"warning: left out {tally.anonymous:,} more without {client}.")
+    if tally.unreadable:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.reasons.items())
+        _tell(f"warning: {tally.unreadable:,} unreadable line{'s' * (tally.unreadable > 1)} ({reasons}):")
+        for line in tally.listed[:_SHOWN]:
+            _tell(f"  {line.file} line {line.line}: {line.reason}: {line.outline}")
+        if rest := tally.listed[_SHOWN:]:
+            _tell(
+                f"  and {tally.unreadable - _SHOWN:,} more, starting with:"
+                if len(rest) < tally.unreadable - _SHOWN
+                else "  and:"
+            )
+            for file in dict.fromkeys(line.file for line in rest):
+                _tell(f"  {file} lines {', '.join(str(line.line) for line in rest if line.file == file)}")
+
+
+def _tell_joining(joined: "Joined", name: str) -> None:
+    _tell(f"Joined {name} on {joined.id_column}.")
+    for ids, what in (
+        (joined.unlisted, f"clients in the logs but not in {name}, kept with empty cells"),
+        (joined.silent, f"clients in {name} that made no request, left out"),
+        (joined.replaced, f"columns of {name} that the logs' own figures replace"),
+    ):
+        if ids:
+            _tell(f"warning: {what} ({len(ids):,}): {', '.join(ids[:_SHOWN])}{', …' * (len(ids) > _SHOWN)}")

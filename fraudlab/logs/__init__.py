@@ -1,0 +1,1 @@
+"""Request logs in, one row a client out."""

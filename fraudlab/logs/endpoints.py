@@ -1,0 +1,201 @@
+"""Endpoints: templates learned from the paths in a log, and the mapping from templates to groups."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fraudlab.data.names import Headers
+from fraudlab.data.reading import read_table
+from fraudlab.data.values import to_text
+from fraudlab.errors import UserError
+from fraudlab.logs.requests import METHODS, shapes
+
+ANY, OTHER = "{id}", "other"
+MAX_LEARNED = 200  # rarer endpoints go to "other"
+MAX_ENDPOINTS = 5_000
+# A place in a path holds names of things, not of endpoints, when it has more spellings than this.
+_MANY, _MANY_AT_ROOT = 30, 100
+_POPULAR = 0.05  # ... except for those with this share of its use, as in /users/search
+_PLACEHOLDER = re.compile(r".*\{.*\}.*|:\w+|<.+>|\*")
+_PREFIXES = ("api", "rest")
+
+Segments = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """One row of a mapping. The endpoint `other` stands for whatever else is asked with the method."""
+
+    method: str
+    path: str
+    group: str
+
+    @property
+    def column(self) -> str:
+        """The count column that its requests go to."""
+        return f"{self.method}_{self.group}"
+
+
+_REST = Endpoint("OTHER", OTHER, OTHER)
+
+
+@dataclass(frozen=True)
+class Mapping:
+    """Endpoints and their groups. It alone decides the client table's columns."""
+
+    endpoints: tuple[Endpoint, ...]
+
+    @classmethod
+    def of(cls, endpoints: Iterable[Endpoint]) -> "Mapping":
+        """Sorted and without repeats, with an `other` for each method."""
+        given = [*endpoints, _REST]
+        if len(given) > MAX_ENDPOINTS:
+            raise UserError(
+                f"There are more than {MAX_ENDPOINTS:,} endpoints, which is the limit: keep fewer."
+            )
+        distinct: dict[tuple[str, str], Endpoint] = {}
+        for one in [*given, *(Endpoint(one.method, OTHER, OTHER) for one in given)]:
+            distinct.setdefault((one.method, one.path), one)
+        order = sorted(distinct, key=lambda key: (key[1] == OTHER, key[1], METHODS.index(key[0])))
+        return cls(tuple(distinct[key] for key in order))
+
+    @classmethod
+    def from_frame(cls, frame: pd.DataFrame) -> "Mapping":
+        """From the columns `method`, `endpoint` and `group`. A blank group is `other`."""
+        headers = Headers(frame.columns)
+        columns = [
+            to_text(frame[headers.require(name)]).str.strip() for name in ("method", "endpoint", "group")
+        ]
+        endpoints = []
+        for method, path, group in zip(*columns, strict=True):
+            if method.upper() not in METHODS:
+                raise UserError(f"The mapping has the method {method!r}: use one of {', '.join(METHODS)}.")
+            if not path.startswith("/") and path.lower() != OTHER:
+                raise UserError(f"The mapping has the endpoint {path!r}: start it with a slash.")
+            endpoints.append(Endpoint(method.upper(), path if "/" in path else OTHER, group or OTHER))
+        return cls.of(endpoints)
+
+    @classmethod
+    def read(cls, path: str | Path) -> "Mapping":
+        """A mapping saved from `to_frame`."""
+        return cls.from_frame(read_table(path))
+
+    def to_frame(self) -> pd.DataFrame:
+        """One row an endpoint."""
+        rows = [(one.method, one.path, one.group) for one in self.endpoints]
+        return pd.DataFrame(rows, columns=["method", "endpoint", "group"])
+
+    def ungrouped(self) -> "Mapping":
+        """With each endpoint as a group of its own."""
+        return Mapping(tuple(Endpoint(one.method, one.path, one.path) for one in self.endpoints))
+
+    def locate(self, methods: pa.Array, paths: pa.Array) -> pa.Array:
+        """The place in `endpoints` of each request. `methods` are places in `METHODS`."""
+        parts = pc.split_pattern(paths, "/")
+        # A segment that no template spells out can only match a placeholder, which leaves few distinct paths.
+        known = pc.if_else(pc.is_in(parts.values, self._vocabulary), parts.values, ANY)
+        outlines = pc.binary_join(pa.ListArray.from_arrays(parts.offsets, known), "/")
+        encoded = pc.binary_join_element_wise(methods.cast(pa.string()), outlines, " ").dictionary_encode()
+        places = [self._place(*request.split(" ", 1)) for request in encoded.dictionary.to_pylist()]
+        return pa.array(places, pa.int32()).take(encoded.indices)
+
+    def _place(self, method_number: str, path: str) -> int:
+        method = METHODS[int(method_number)]
+        found = _descend(self._tree.get(method, {}), _segments(path)) if path else None
+        return self._others.get(method, self._others["OTHER"]) if found is None else found
+
+    @cached_property
+    def _others(self) -> dict[str, int]:
+        return {one.method: place for place, one in enumerate(self.endpoints) if one.path == OTHER}
+
+    @cached_property
+    def _templates(self) -> dict[int, Segments]:
+        given = {place: one.path for place, one in enumerate(self.endpoints) if one.path != OTHER}
+        return dict(zip(given, map(_segments, templates(given.values())), strict=True))
+
+    @cached_property
+    def _vocabulary(self) -> pa.Array:
+        return pa.array({"", *(segment for template in self._templates.values() for segment in template)})
+
+    @cached_property
+    def _tree(self) -> dict[str, Any]:
+        """Nested by method, then by segment; the key None holds an endpoint's place."""
+        tree: dict[Any, Any] = {}
+        for place, template in self._templates.items():
+            node = tree
+            for step in (self.endpoints[place].method, *template):
+                node = node.setdefault(step, {})
+            node.setdefault(None, place)
+        return tree
+
+
+def _descend(node: dict[Any, Any], segments: Segments) -> int | None:
+    """Spelled-out segments win over placeholders."""
+    if not segments:
+        return node.get(None)
+    for step in dict.fromkeys((segments[0], ANY)):
+        if step in node and (found := _descend(node[step], segments[1:])) is not None:
+            return found
+    return None
+
+
+def _segments(path: str) -> Segments:
+    return tuple(filter(None, path.split("/")))
+
+
+def templates(paths: Iterable[str]) -> list[str]:
+    """Paths as a specification or a person writes them, in the form that paths from a log have."""
+    general = (
+        "/"
+        + "/".join(ANY if _PLACEHOLDER.fullmatch(part) else part for part in _segments(path.split("?")[0]))
+        for path in paths
+    )
+    return shapes([path.encode(errors="replace").decode() for path in general])
+
+
+def default_group(template: str) -> str:
+    """The first two spelled-out segments: `users` for /api/users/{id}, `users/orders` for its orders."""
+    named = [segment for segment in _segments(template) if segment != ANY]
+    while len(named) > 1 and named[0].lower() in _PREFIXES:
+        named.pop(0)
+    return "/".join(named[:2]) or (OTHER if ANY in template else "root")
+
+
+def learn(used: Iterable[tuple[str, str, int]], methods: Iterable[str]) -> Mapping:
+    """A mapping from the (method, path, number of clients) of the requests that the server understood."""
+    rows = [(method, _segments(path), clients) for method, path, clients in used]
+    weights: dict[tuple[str, Segments], int] = defaultdict(int)
+    for method, template, clients in _generalised(rows, ()):
+        weights[method, template] += clients
+    commonest = sorted(weights, key=lambda key: (-weights[key], key))[:MAX_LEARNED]
+    paths = [(method, "/" + "/".join(template)) for method, template in commonest]
+    found = [Endpoint(method, path, default_group(path)) for method, path in paths]
+    return Mapping.of([*found, *(Endpoint(method, OTHER, OTHER) for method in methods)])
+
+
+def _generalised(
+    rows: list[tuple[str, Segments, int]], prefix: Segments
+) -> Iterator[tuple[str, Segments, int]]:
+    """`rows` all start with `prefix`. Where the next segment has many spellings, the rare ones become one."""
+    depth, children = len(prefix), defaultdict(list)
+    for row in rows:
+        if len(row[1]) == depth:
+            yield row[0], prefix, row[2]
+        else:
+            children[row[1][depth]].append(row)
+    at_root = all(segment.lower() in _PREFIXES for segment in prefix)
+    if len(children) > (_MANY_AT_ROOT if at_root else _MANY):
+        use = {name: sum(row[2] for row in below) for name, below in children.items()}
+        enough = _POPULAR * sum(use.values()) / (10 if at_root else 1)
+        for name in [name for name in children if name != ANY and use[name] < max(enough, 3)]:
+            children[ANY] += children.pop(name)
+    for name, below in children.items():
+        yield from _generalised(below, (*prefix, name))

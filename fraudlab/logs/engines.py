@@ -1,0 +1,102 @@
+"""Run one SQL text on DuckDB or on Spark. Queries are written for DuckDB, and SQLGlot translates them."""
+
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Protocol
+
+import duckdb
+import pyarrow as pa
+
+from fraudlab.errors import UserError
+from fraudlab.workspace.home import folder
+
+MEMORY = "900MB"  # DuckDB spills to the workspace beyond this
+_THREADS = 4  # each needs its share of MEMORY
+_OFFLINE = {"autoinstall_known_extensions": False, "autoload_known_extensions": False}
+_local = threading.local()
+
+
+class Engine(Protocol):
+    """Something that queries Parquet files."""
+
+    def view(self, name: str, files: Path) -> None:
+        """Call the Parquet files in a folder `name`."""
+
+    def query(self, sql: str) -> pa.RecordBatchReader:
+        """The rows of a query in DuckDB's dialect."""
+
+
+class DuckEngine:
+    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
+        self.connection = connection
+
+    def view(self, name: str, files: Path) -> None:
+        parts = [str(part) for part in sorted(files.glob("*.parquet"))]
+        self.connection.read_parquet(parts, hive_partitioning=False).create_view(name, replace=True)
+
+    def query(self, sql: str) -> pa.RecordBatchReader:
+        return self.connection.sql(sql).to_arrow_reader(250_000)
+
+
+class SparkEngine:
+    def __init__(self, spark: Any) -> None:
+        self.spark = spark
+
+    def view(self, name: str, files: Path) -> None:
+        parts = self.spark.read.option("pathGlobFilter", "*.parquet").parquet(f"file://{files.resolve()}")
+        parts.createOrReplaceTempView(name)
+
+    def query(self, sql: str) -> pa.RecordBatchReader:
+        import sqlglot
+
+        return self.spark.sql(sqlglot.transpile(sql, read="duckdb", write="spark")[0]).toArrow().to_reader()
+
+
+@contextmanager
+def open_engine(master: str | None = None) -> Iterator[Engine]:
+    """Spark on `master`, or else DuckDB."""
+    if master:
+        from fraudlab.spark import session
+
+        with session(master) as spark:
+            yield SparkEngine(spark)
+        return
+    with tempfile.TemporaryDirectory(prefix="spill-", dir=folder("logs")) as spill:
+        threads = min(_THREADS, pa.cpu_count())
+        limits = {"memory_limit": MEMORY, "temp_directory": spill, "preserve_insertion_order": False}
+        with duckdb.connect(config={**_OFFLINE, **limits, "threads": threads}) as connection:  # type: ignore[dict-item]
+            connection.execute("SET enable_progress_bar = false")
+            try:
+                yield DuckEngine(connection)
+            except (duckdb.IOException, duckdb.OutOfMemoryException) as error:
+                raise UserError(
+                    f"Counting requests stopped ({str(error).splitlines()[0]}): free some disk space, "
+                    "or choose a shorter window."
+                ) from None
+
+
+def evaluate(values: pa.Array, expression: str, *parameters: Any, timezone: str = "UTC") -> pa.Array:
+    """A DuckDB expression of `x`, for each value. The values may hold keys, so nothing can spill to disk."""
+    if not hasattr(_local, "connection"):
+        _local.connection = duckdb.connect(config={**_OFFLINE, "threads": 1, "temp_directory": ""})
+        _local.connection.execute("SET enable_progress_bar = false")
+        _local.timezone = None
+    connection = _local.connection
+    if _local.timezone != timezone:
+        connection.execute("SET TimeZone = ?", [timezone])
+        _local.timezone = timezone
+    connection.register("given", pa.table({"x": values}))
+    try:
+        result = connection.sql(f"SELECT {expression} FROM given", params=parameters).to_arrow_table()
+    finally:
+        connection.unregister("given")
+    return result.column(0).combine_chunks()
+
+
+def for_each_distinct(values: pa.Array, expression: str, *parameters: Any) -> pa.Array:
+    """`evaluate`, working out each distinct value once."""
+    encoded = values.dictionary_encode()
+    return evaluate(encoded.dictionary, expression, *parameters).take(encoded.indices)
