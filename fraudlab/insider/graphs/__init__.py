@@ -1,1 +1,1 @@
-"""Activity graphs: SUBDUE finds what is normal, GBAD the near misses, PLADS and the ensemble follow a stream."""
+"""Activity graphs: SUBDUE finds what is normal and GBAD the near misses, in one graph or along a stream."""

@@ -8,7 +8,6 @@ from fraudlab.insider.graphs import ensemble, plads
 from fraudlab.insider.graphs.anomalies import Anomaly, Gaussians, Report, scored
 from fraudlab.insider.graphs.gbad import Scorer, scan
 from fraudlab.insider.graphs.graph import Example
-from fraudlab.insider.graphs.matching import START_STEPS, STEPS_PER_ELEMENT
 from fraudlab.insider.graphs.normal import propose
 from fraudlab.insider.graphs.options import METHODS, Options
 
@@ -18,7 +17,7 @@ DEFAULTS = Options()
 def analyse(
     examples: Sequence[Example], options: Options = DEFAULTS, verdicts: Mapping[str, bool] | None = None
 ) -> Report:
-    """Find the normal patterns of each role and rank what departs from them, strangest first in each method."""
+    """Find each role's normal patterns and rank what departs from them, strangest first by method."""
     report = Report(examples=len(examples), voted=options.method == "ensemble")
     if report.voted and options.mode == "feedback" and not any(e.name in (verdicts or ()) for e in examples):
         raise UserError(
@@ -62,10 +61,10 @@ def _rank(anomaly: Anomaly) -> tuple[float, ...]:
 def _last_notes(report: Report) -> list[str]:
     if not report.patterns:
         return [
-            "No edge occurs twice, so nothing is normal: take identifiers out of the labels, or use fewer partitions."
+            "No pattern repeats, so nothing is normal: remove ids from the labels, or use fewer partitions."
         ]
     budget = (
-        f"Matching reached its budget ({START_STEPS:,} steps an example, and {STEPS_PER_ELEMENT} for each of its "
-        f"vertices and edges) in {report.gave_up:,} of {report.examples:,} examples, so their costliest differences may be missing."
+        f"Matching reached its budget in {report.gave_up:,} of {report.examples:,} examples, "
+        "so some of their differences may be missing."
     )
     return [budget] if report.gave_up else []

@@ -13,7 +13,7 @@ from fraudlab.insider.graphs.subdue import Pattern
 
 
 class Anomaly(NamedTuple):
-    """GBAD's scores are lower for stranger findings; the ensemble's are higher, and it also says `flagged`."""
+    """GBAD's scores are lower for stranger findings. The ensemble's are higher, and it sets `flagged`."""
 
     example: Example
     method: str

@@ -27,6 +27,7 @@ class Model:
     normal: tuple[Graph, ...]
     tally: Tally
     born: int
+    reviewed: frozenset[str]  # examples in the tally that boosting asks about, and must not count themselves
 
 
 class Scans(dict[tuple[Graph, ...], Scan]):
@@ -56,7 +57,7 @@ class Opinions:
             for finding in findings:
                 if scorer.score(finding) is None:
                     continue
-                seen = model.tally.counts[finding.key]
+                seen = max(0, model.tally.counts[finding.key] - (scans.examples[row].name in model.reviewed))
                 score, cell = 1 / (finding.cost * (seen + 1)), (row, column, DETECTORS.index(finding.method))
                 self.scores[cell] = max(self.scores[cell], score)
                 self.votes[row, column] |= seen <= RARE * model.tally.instances(finding.normal)
@@ -68,12 +69,12 @@ class Opinions:
 
     @property
     def learners(self) -> np.ndarray:
-        """Each detector sees one kind of anomaly and would always be outvoted, so their maximum is a learner too."""
+        """A detector sees one kind of anomaly and would be outvoted, so each model's maximum is added."""
         return np.hstack([self.scores.max(axis=2), self.scores.reshape(len(self.scores), -1)])
 
 
 class Ensemble:
-    """`verdicts` maps an example's name to whether it is an anomaly, and counts only once that example is past."""
+    """`verdicts` says which named examples are anomalies; each counts only once its chunk is past."""
 
     def __init__(self, options: Options, verdicts: Mapping[str, bool]) -> None:
         if options.mode not in MODES:
@@ -122,7 +123,7 @@ class Ensemble:
 
     def _learn(self, chunk: Sequence[Example], scans: Scans) -> None:
         if self.options.mode == "synthetic":
-            self.lessons.append(self._planted(chunk[HELD_OUT - 1 :: HELD_OUT]))
+            self.lessons.append(self._planted(chunk))
             training = [example for i, example in enumerate(chunk, 1) if i % HELD_OUT]
         else:
             self.lessons.append([(e, self.verdicts[e.name]) for e in chunk if e.name in self.verdicts])
@@ -131,18 +132,22 @@ class Ensemble:
         if proposal.normal:
             normal = tuple(self._spellings.setdefault(p.shape, p.graph) for p in proposal.normal)
             found = scans[normal] if len(training) == len(chunk) else scan(training, normal, self.options)
-            self.models.append(Model(normal, found.tally, len(self.lessons)))
+            reviewed = frozenset(example.name for example in training if example.name in self.verdicts)
+            self.models.append(Model(normal, found.tally, len(self.lessons), reviewed))
             self.report.patterns = proposal.normal
             self.report.notes += proposal.notes
 
-    def _planted(self, held_out: Sequence[Example]) -> list[tuple[Example, bool]]:
-        """Each held-out example as normal, and a copy with one random edit as strange."""
-        labels = sorted({label for example in held_out for label in example.graph.labels})
+    def _planted(self, chunk: Sequence[Example]) -> list[tuple[Example, bool]]:
+        """Each held-out example as normal, and as strange a copy with a random edit, unless that is real."""
+        labels = sorted({label for example in chunk for label in example.graph.labels})
+        real = {Shape(graph).signature for graph in {example.graph for example in chunk}}
         lessons = []
-        for example in held_out:
+        for example in chunk[HELD_OUT - 1 :: HELD_OUT]:
             if example.graph.labels:
                 edited = self._rng.choice(list(EDITS.values()))(example.graph, labels, self._rng)
-                lessons += [(example, False), (Example(example.name, edited), True)]
+                lessons.append((example, False))
+                if Shape(edited).signature not in real:
+                    lessons.append((Example(example.name, edited), True))
         return lessons
 
 

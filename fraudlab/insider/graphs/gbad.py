@@ -126,7 +126,7 @@ class _Scanner:
         return lacking if method == "mdl" else 2 * lacking
 
     def _excused(self, number: int, instances: list[list[Copy]]) -> set[int]:
-        """Vertices that are normal already. A much smaller, lesser pattern does not explain a near copy away."""
+        """Vertices that are normal already. A later, much smaller pattern does not excuse a near copy."""
         size = self.templates[number].graph.size * (1 - max(self.thresholds.values()))
         return {
             vertex

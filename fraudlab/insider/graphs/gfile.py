@@ -25,6 +25,7 @@ _ESCAPES = {"n": "\n", "r": "\r", "\\": "\\", '"': '"', "'": "'"}
 def parse(text: str, directed: bool = True) -> list[Example]:
     """The examples in a `.g` file. `directed` says what an `e` edge is."""
     text = text.replace("\r\n", "\n").replace("\r", "\n")
+    check_size(sum(text.count(f"\n{kind} ") for kind in "vdue"))  # refuses most giants before reading them
     dialect = "gbad" if re.match(rf"(?i){_SKIP}xp{_GAP}*#", text) else "subdue"
     records = re.compile(_RECORD.format(skip=_SKIP, gap=_GAP, quoted=_QUOTED[dialect], bare=_BARE), re.I)
     reader = _Reader(dialect == "gbad", directed)

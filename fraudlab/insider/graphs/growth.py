@@ -72,7 +72,7 @@ class Extensions:
         for family in np.argsort(-bound, kind="stable")[: np.count_nonzero(bound)]:
             yield int(bound[family]), order[starts[family] : starts[family + 1]]
 
-    def children(self, rows: np.ndarray) -> Iterator[Instances]:
+    def children(self, rows: np.ndarray, too_few: int = 0) -> Iterator[Instances]:
         """A family's rows grouped by isomorphism, each group thinned to disjoint instances."""
         places = self.place[rows]
         groups: dict[Shape, dict[int, Shape]] = {}
@@ -80,8 +80,8 @@ class Extensions:
             shape = self._grown(place, rows[(places == place).argmax()])
             groups.setdefault(shape, {})[place] = shape
         for shape, members in groups.items():
-            chosen = self._disjoint(rows if len(groups) == 1 else rows[np.isin(places, list(members))])
-            if len(chosen) > 1:
+            group = rows[(places[:, None] == list(members)).any(axis=1)]
+            if len(group) > too_few and len(chosen := self._disjoint(group)) > max(1, too_few):
                 yield self._instances(shape, members, chosen)
 
     def _grown(self, place: int, row: int) -> Shape:

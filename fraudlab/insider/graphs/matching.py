@@ -15,7 +15,7 @@ Todo = tuple[tuple[int, Half], ...]  # pattern edges still to place, each seen f
 
 
 class Copy(NamedTuple):
-    """For each vertex and edge of a pattern the example's own, or None if missing; then any that are added."""
+    """For each vertex and edge of a pattern the example's own, or None if missing; then any added."""
 
     vertices: tuple[int | None, ...]
     edges: tuple[int | None, ...]
@@ -108,7 +108,7 @@ class Search:
         self.steps = self.anchor = 0
 
     def copies(self) -> Iterator[Copy]:
-        """Some vertex is unchanged, so try each anchor in turn, supposing that the earlier ones are changed."""
+        """Some vertex is unchanged, so try each anchor in turn, supposing the earlier ones changed."""
         graph = self.template.graph
         for rank, anchor in enumerate(self.template.anchors):
             self.anchor = anchor
@@ -193,7 +193,7 @@ class Search:
         return 2  # the edge counts must agree, so another edge is inserted
 
     def _finish(self, deleted: int, left: int) -> bool:
-        """Insert an edge for each one deleted, first to reach the pattern vertices that are not yet placed."""
+        """Insert an edge for each one deleted, first to reach pattern vertices that are not yet placed."""
         owed = deleted.bit_count() - len(self.added)
         missing = [vertex for vertex in range(len(self.template.around)) if vertex not in self.vertices]
         if not owed:

@@ -1,4 +1,4 @@
-"""Made-up anomalies of GBAD's three kinds, to train the ensemble's synthetic mode and to try the detectors."""
+"""Made-up anomalies of GBAD's three kinds, for the ensemble's synthetic mode and for trials."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Synthetic graphs with planted anomalies. `python -m fraudlab.insider.graphs.sample` rewrites the sample file."""
+"""Synthetic graphs with planted anomalies. Run as a module, this rewrites the sample file."""
 
 from random import Random
 
@@ -14,7 +14,10 @@ LISTEN = "get token, scope=playback > search, volume=10 to 99 > get track > play
 CURATE = (
     "refresh token, scope=playlists > list playlists > get playlist, owner=self > add tracks, outcome=201"
 )
-INVOICE = "log in, network=office > second factor > open invoice, account=assigned > download, volume=1 to 9 > log out"
+INVOICE = (
+    "log in, network=office > second factor > open invoice, account=assigned"
+    " > download, volume=1 to 9 > log out"
+)
 ROUTINES = {LISTEN: 5, CURATE: 3, INVOICE: 2}
 HARMLESS = {LISTEN: ("get artist", "get album", "pause"), CURATE: ("reorder", "rename"), INVOICE: ()}
 PLANTED = {

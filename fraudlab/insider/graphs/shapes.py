@@ -57,7 +57,7 @@ class Shape:
 
     @cached_property
     def _simple(self) -> "rustworkx.PyDiGraph":
-        """Each edge as a node between its ends: parallel, looping and undirected edges in a simple digraph."""
+        """Each edge as a node, so that parallel, looping and undirected edges fit a simple digraph."""
         import rustworkx
 
         simple = rustworkx.PyDiGraph(multigraph=False)

@@ -45,7 +45,7 @@ def discover(graph: Packed, options: Options, results: int = 3) -> Discovery:
     best: list[tuple[float, Instances]] = []
     parents: Iterable[Instances] = seeds(graph)
     left, notes = options.limit, []
-    while children := _shortlist(graph, parents, options, slots):
+    while children := _shortlist(graph, parents, options, slots, _hopeless(best, options)):
         valued = sorted(((value(graph, child, options.measure), child) for child in children), key=_order)
         best = sorted(best + valued[:results], key=_order)[:results]
         if not left:
@@ -73,8 +73,14 @@ def _order(valued: tuple[float, Instances]) -> tuple[object, ...]:
     return -round(valued[0], 12), valued[1].shape.signature
 
 
+def _hopeless(best: list[tuple[float, Instances]], options: Options) -> int:
+    """With this few instances, even a clique of the most vertices would save less than the best pattern."""
+    clique = options.max_vertices * (options.max_vertices + 1) // 2
+    return best[0][1].saving // max(clique, 2 * best[0][1].shape.graph.size) if best else 0
+
+
 def _shortlist(
-    graph: Packed, parents: Iterable[Instances], options: Options, slots: np.ndarray
+    graph: Packed, parents: Iterable[Instances], options: Options, slots: np.ndarray, too_few: int
 ) -> list[Instances]:
     """The parents' children that save the most vertices and edges."""
     room = SHORTLIST * options.beam
@@ -85,9 +91,9 @@ def _shortlist(
             continue
         extensions = Extensions(graph, parent, options.max_vertices, slots)
         for bound, rows in extensions.families():
-            if bound <= bar:
+            if bound <= max(bar, too_few * (parent.shape.graph.size + 1)):
                 break
-            for child in extensions.children(rows):
+            for child in extensions.children(rows, too_few):
                 if child.saving > children.setdefault(child.shape, child).saving:
                     children[child.shape] = child
             if len(children) >= room:

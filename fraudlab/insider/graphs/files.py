@@ -1,0 +1,78 @@
+"""Files in and out. Graph files need no pandas, whose import alone would outlast a small run."""
+
+import re
+import zlib
+from collections.abc import Sequence
+from pathlib import Path
+
+from fraudlab.data.source import Source
+from fraudlab.errors import UserError
+from fraudlab.insider.graphs import gfile, jsonfile
+from fraudlab.insider.graphs.graph import Example
+from fraudlab.insider.graphs.sessions import Columns, sessions
+from fraudlab.workspace.home import atomic
+
+MAX_CHARACTERS = 2**29
+GUESSED = Columns()
+
+
+def kind_of(path: Path) -> str:
+    """`g`, `json` or `table`, by how the file starts or else by its name."""
+    with Source.of(path, whole=True).open() as file:
+        start = file.read(4096).translate(None, b"\xef\xbb\xbf\xff\xfe\x00").lstrip()
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if start.startswith((b"[", b"{")) and re.search(rb'"(vertex|edge)"\s*:', start):
+        return "json"
+    like_g = re.match(rb"(?i)%|/[/*]|x[pn]\s|xp#|v[ \t]+\d+[ \t]", start) and suffix not in (".csv", ".tsv")
+    return "g" if like_g or suffix in (".g", ".graph") else "table"
+
+
+def read_examples(path: str | Path, columns: Columns = GUESSED, directed: bool = True) -> list[Example]:
+    """A `.g` file, Subdue's JSON or an event table, gzipped or not. `directed` says what an `e` edge is."""
+    path = Path(path).expanduser()
+    try:
+        kind = kind_of(path)
+        text = "" if kind == "table" else _text(path)
+    except UnicodeError:
+        raise UserError(f"{path.name} is not text in one encoding: save it as UTF-8.") from None
+    except (EOFError, zlib.error):
+        raise UserError(f"{path.name} is damaged or cut short: export or download it again.") from None
+    if kind == "table":
+        from fraudlab.data.reading import read_table
+
+        return sessions(read_table(path, text=True), columns)
+    examples = jsonfile.parse(text) if kind == "json" else gfile.parse(text, directed)
+    if not any(example.graph.labels for example in examples):
+        raise UserError(f'{path.name} has no vertices: declare each on a line such as v 1 "login".')
+    return examples
+
+
+def _text(path: Path) -> str:
+    pieces, length = [], 0
+    with Source.of(path, whole=True).text() as file:
+        while piece := file.read(2**20):
+            pieces.append(piece)
+            length += len(piece)
+            if length > MAX_CHARACTERS:
+                raise UserError(
+                    f"{path.name} has over {MAX_CHARACTERS:,} characters: split it into smaller files."
+                )
+    return "".join(pieces)
+
+
+def read_verdicts(path: str | Path, positive: str | None = None) -> dict[str, bool]:
+    """Whether each reviewed example is an anomaly, from a table with columns `example` and `label`."""
+    from fraudlab.data.labels import choose_positive, to_labels
+    from fraudlab.data.reading import read_table
+    from fraudlab.insider.events import as_text, require_column
+
+    table = read_table(Path(path), text=True)
+    names = as_text(table[require_column(table, "example", "example")])
+    column = table[require_column(table, "label", "label")]
+    labels = to_labels(column, choose_positive(column, positive))
+    return {name: bool(label) for name, label in zip(names, labels, strict=True) if label >= 0}
+
+
+def write_graph(examples: Sequence[Example], path: Path, dialect: str = "gbad") -> None:
+    with atomic(path) as draft, draft.open("w", encoding="utf-8") as file:
+        file.writelines(gfile.lines(examples, dialect))
