@@ -82,8 +82,8 @@ def _by_gaps(seen: _Evidence) -> str | None:
 
 
 def _by_values(seen: _Evidence) -> str | None:
-    """A copy or a recoding: legitimate rows share one value that fraud lacks, or a few values each have one label."""
-    head = pd.factorize(seen.cells[~seen.fraud].iloc[:_SCREEN_ROWS], use_na_sentinel=False)[0]
+    """A copy or a recoding: legitimate rows share a value that fraud lacks, or few values, each pure."""
+    head = pd.factorize(seen.cells.take(np.flatnonzero(~seen.fraud)[:_SCREEN_ROWS]), use_na_sentinel=False)[0]
     if head.max() >= _FEW_VALUES and np.bincount(head).max() < 0.9 * len(head):
         return None
     codes, values = pd.factorize(seen.cells, use_na_sentinel=False)

@@ -32,6 +32,7 @@ class _Layout:
     header: tuple[str, ...] = ()
     skip: int = 0  # lines down to and including the header
     trimmed: bool = False  # rows stop at their last filled cell
+    padded: bool = False  # a space follows each separator
     quoting: Any = csv.QUOTE_MINIMAL
     escape: str | None = None
 
@@ -71,7 +72,12 @@ def _rows(source: Source, layout: _Layout, strict: bool) -> Iterator[tuple[int, 
             returns |= "\r" in body
             yield body.replace("\r", _RETURN) + line[len(body) :]
 
-    options = {"quoting": layout.quoting, "escapechar": layout.escape, "strict": strict}
+    options: dict[str, Any] = {
+        "quoting": layout.quoting,
+        "escapechar": layout.escape,
+        "strict": strict,
+        "skipinitialspace": layout.padded,
+    }
     reader, line = csv.reader(lines(), delimiter=layout.separator, **options), layout.skip
     try:
         for row in reader:
@@ -107,6 +113,10 @@ def _find_layout(source: Source) -> _Layout:
     layout = max(tried, key=lambda scored: scored[0])[1]
     if not layout.header:
         raise UserError(f"{source.name} is empty; give it a header and one row a client.")
+    if "".join(layout.header).count("\0") > 1:
+        raise UserError(
+            f"{source.name} is not a table in a format that fraudlab reads; save it as UTF-8 CSV."
+        )
     return layout
 
 
@@ -126,6 +136,8 @@ def _try_layout(source: Source, layout: _Layout) -> tuple[tuple[float, int], _La
     header, body = rows[place], rows[place + 1 :]
     if body and all(len(row) == len(header) + 1 for row in body) and any(row[-1].strip() for row in body):
         header = ["", *header] if len(header) > 1 else header  # R leaves its row names without a header
+    if not layout.padded and len(header) > 1 and all(cell.startswith(" ") for cell in header[1:]):
+        return _try_layout(source, replace(layout, padded=True))
     short = sum(len(row) < extent(header) for row in body)
     trimmed = short > 1 and all(row[-1].strip() for row in body)
     agreeing = sum(extent(row) <= len(header) and (trimmed or len(row) >= extent(header)) for row in body)
@@ -136,25 +148,22 @@ def _try_layout(source: Source, layout: _Layout) -> tuple[tuple[float, int], _La
 def _survey(source: Source, layout: _Layout) -> tuple[_Layout, bool]:
     """One quick pass over the bytes: enforce the limits, and see whether Arrow would read them rightly."""
     edges = np.frombuffer(f'{layout.separator}"\r\n'.encode(), np.uint8)
-    utf8 = source.encoding != "utf_16"
-    lines = quotes = 0
-    returns = stray = escaped = False
+    quotes, stray, escaped = 0, False, False
+    regular = source.encoding == "utf_8_sig" and not layout.padded and "\r" not in "".join(layout.header)
     for block in source.blocks():
+        if source.encoding == "utf_16":
+            continue
         data = np.frombuffer(b"\n" + block.removeprefix(b"\xef\xbb\xbf") + b"\n", np.uint8)
-        lines += int(np.count_nonzero(data == 10)) - 2
-        if source.whole:
-            limits.check_shape(lines - layout.skip, len(layout.header), source.name)
-        if b"\r" in block:
-            returns |= bool((data[np.flatnonzero(data == 13) + 1] != 10).any())
-        if utf8 and b'"' in block:
-            found = np.flatnonzero(data == 34)
-            outside = np.r_[data[found[quotes % 2 :: 2] - 1], data[found[1 - quotes % 2 :: 2] + 1]]
-            stray |= not np.isin(outside, edges).all()
-            escaped |= b'\\"' in block
-            quotes += len(found)
+        found, returns = np.flatnonzero(data == ord('"')), np.flatnonzero(data == ord("\r"))
+        lone = returns[data[returns + 1] != ord("\n")]
+        regular &= b"\0" not in block and bool(((quotes + np.searchsorted(found, lone)) % 2).all())
+        before, after = data[found[quotes % 2 :: 2] - 1], data[found[1 - quotes % 2 :: 2] + 1]
+        stray |= not np.isin(np.r_[before, after], edges).all()
+        escaped |= bool((data[found - 1] == ord("\\")).any())
+        quotes += len(found)
     if stray or quotes % 2:
         return _loosened(source, layout, escaped), False
-    return layout, source.encoding == "utf_8_sig" and not returns
+    return layout, regular
 
 
 def _loosened(source: Source, layout: _Layout, escaped: bool) -> _Layout:

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from fraudlab.data import limits
 from fraudlab.data.cells import cell_text, text_array
-from fraudlab.data.header import extent, find_header
+from fraudlab.data.header import find_header
 from fraudlab.data.source import Source
 from fraudlab.errors import UserError
 
@@ -22,7 +22,7 @@ _BATCH_RECORDS = 10_000
 def _seekable(source: Source) -> IO[bytes]:
     if not source.packed:
         return source.open()
-    limits.check_unpacked(sum(map(len, source.blocks())), source.name)
+    source.measure()
     with source.open() as file:
         return io.BytesIO(file.read())
 
@@ -77,7 +77,7 @@ def read_workbook(source: Source) -> Iterator[pa.Table]:
             shown = [
                 sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible
             ]
-            sheets = (book.get_sheet_by_name(name).to_python() for name in shown)
+            sheets = (book.get_sheet_by_name(name, load_merged_cells=False).to_python() for name in shown)
             rows = max(sheets, key=lambda rows: sum(len(row) - row.count("") for row in rows), default=[])
         except CalamineError as error:
             raise UserError(
@@ -88,7 +88,7 @@ def read_workbook(source: Source) -> Iterator[pa.Table]:
     if place is None:
         raise UserError(f"{source.name} has no sheet with a table; give it a header and one row a client.")
     body = rows[place + 1 :]
-    width = max(extent(head[place]), len(rows[place]))
+    width = len(head[place])
     yield pa.table([text_array([row[at] for row in body]) for at in range(width)], names=head[place])
 
 
@@ -105,7 +105,7 @@ def _check_archive(archive: zipfile.ZipFile, name: str) -> None:
                 and column_index_from_string(corner[1].decode()) * int(corner[2]) > limits.MAX_SHEET_CELLS
             ):
                 raise UserError(
-                    f"A sheet of {name} spans more than {limits.MAX_SHEET_CELLS:,} cells, which is the limit; "
+                    f"A sheet of {name} spans more than the limit of {limits.MAX_SHEET_CELLS:,} cells; "
                     "clear its stray cells or save it as .csv."
                 )
 
@@ -114,7 +114,7 @@ def read_json(source: Source) -> Iterator[pa.Table]:
     """JSON Lines or an array of objects, as text, with nested fields as `outer.inner`."""
     keys: dict[str, None] = {}
     if source.whole:
-        limits.check_shape(sum(block.count(b"}\n") for block in source.blocks()), 1, source.name)
+        source.measure()
     else:  # every chunk needs every column, so look ahead
         for record in _records(source):
             keys |= dict.fromkeys(record)
@@ -140,19 +140,22 @@ def _json_cells(values: list[Any]) -> pa.Array:
 
 def _records(source: Source) -> Iterator[dict[str, Any]]:
     for number, value in _documents(source):
-        if isinstance(value, dict) and number == 0:  # an export such as {"count": 2, "clients": [...]}
-            lists = [
-                item
-                for item in value.values()
-                if isinstance(item, list) and item and isinstance(item[0], dict)
-            ]
-            value = lists[0] if len(lists) == 1 else value
+        if isinstance(value, dict) and number == 0 and ".json" in map(str.lower, source.path.suffixes):
+            value = _unwrapped(value)
         for record in value if isinstance(value, list) else [value]:
             if not isinstance(record, dict):
-                raise UserError(
-                    f"{source.name} holds {cell_text(record)[:40]!r} where a row belongs; write one object a row."
-                )
+                found = cell_text(record)[:40]
+                raise UserError(f"{source.name} holds {found!r} where a row belongs; write one object a row.")
             yield dict(_fields(record, "")) if dict in map(type, record.values()) else record
+
+
+def _unwrapped(document: dict[str, Any]) -> Any:
+    """The rows of `{"count": 2, "clients": [...]}`, or of pandas's `{column: {row: value}}`."""
+    parts = list(document.values())
+    if parts and all(isinstance(part, dict) and part.keys() == parts[0].keys() for part in parts):
+        return [{column: cells[row] for column, cells in document.items()} for row in parts[0]]
+    lists = [part for part in parts if isinstance(part, list) and part and isinstance(part[0], dict)]
+    return lists[0] if len(lists) == 1 else document
 
 
 def _documents(source: Source) -> Iterator[tuple[int, Any]]:
@@ -166,6 +169,7 @@ def _documents(source: Source) -> Iterator[tuple[int, Any]]:
                 if line.strip():
                     yield number, json.loads(line, strict=False)
         else:
+            source.measure()
             with source.text() as file:
                 yield 0, json.load(file, strict=False)
     except json.JSONDecodeError as error:

@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from fraudlab.data import names
+
 _VALUE = re.compile(r"[+-]?\d[\d.,:/ TZ-]*")
 
 
@@ -37,12 +39,22 @@ def find_header(rows: Sequence[Sequence[str]]) -> int | None:
         if (_filled(row) > width / 2 or (extent(row) == width == 2 and not row[0].strip()))
         and not (row[0].startswith("#") and len(row) != length)
     ]
-    for place, after in zip(wide, wide[1:], strict=False):
-        row, below = rows[place], rows[after]
-        short = extent(row) < extent(below) or (_has_values(row) and _filled(row) < width)
-        if not short or (_has_values(below) and not _has_values(row)):
-            return place
-    return wide[-1] if wide else None
+    full = (
+        place
+        for place in wide[:10]
+        if all(cell.strip() for cell in rows[place][1:width]) and extent(rows[place]) >= width
+    )
+    place = next(full, None)
+    return place if place is not None and not _has_values(rows[place]) else next(iter(wide), None)
+
+
+def is_total(header: Sequence[str], row: Sequence[str]) -> bool:
+    """Whether a last row only adds up the others. A client may be called Total, so names do not count."""
+    first, *rest = (cell.strip() for cell in row)
+    sums = any(rest) and all(not cell or _VALUE.fullmatch(cell) for cell in rest)
+    return (
+        sums and bool(re.fullmatch(r"(?i)(grand )?(totals?|sum):?", first)) and not names.is_text(header[0])
+    )
 
 
 def is_data(header: Sequence[str]) -> bool:

@@ -28,6 +28,8 @@ def kind_of(name: str, series: pd.Series) -> Kind:
     sample = spread(series)
     if sample.empty:
         return "empty"
+    if name.startswith(("Unnamed: 0", "__index_level_")):
+        return "identifier" if not holds_numbers(sample) and distinct_share(series) >= 0.9 else "counter"
     if names.is_surely_text(name) and sample.dtype.kind not in "bf":
         return "text"
     if names.is_owner(name):

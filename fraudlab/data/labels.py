@@ -40,11 +40,18 @@ def _rank(name: str, series: pd.Series) -> int | None:
     values = set(classes(spread(series)))
     if names.key(name) == "label" and len(values) <= _MAX_CLASSES:
         return 0
-    if named and (len(values) <= 2 or values <= _YES | _NO) and series.dtype.kind != "M":
+    if named and (len(values) <= 2 or _mostly_truths(series, values)) and series.dtype.kind != "M":
         return 1 if "fraud" in core[0] else 2
-    if plain and (len(values) == 2 or (values and values <= _YES | _NO | _BAD | _GOOD)):
+    if plain and (len(values) == 2 or (values and _mostly_truths(series, values))):
         return 3
     return 4 if values & _BAD and values & _GOOD and values <= _BAD | _GOOD else None
+
+
+def _mostly_truths(series: pd.Series, values: set[str]) -> bool:
+    """A stray value does not stop a column from being the label; the user is asked about it."""
+    known = _YES | _NO | _BAD | _GOOD
+    cells = _spelled(spread(series))
+    return len(values - known) <= 2 and bool(cells.isin(known | _UNLABELLED).mean() >= 0.95)
 
 
 def guess_label(frame: pd.DataFrame, candidates: list[str]) -> str | None:

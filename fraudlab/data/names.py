@@ -13,6 +13,7 @@ def vocabulary(text: str) -> frozenset[str]:
 
 _ID = vocabulary("id uuid guid uid clientid appid userid accountid ownerid")
 _MEASURE = vocabulary("n num count distinct unique per has is avg mean share get put post delete patch")
+_COUNTS = vocabulary("n num count requests calls get put post")
 _OWNER = vocabulary("owner ownerid developer creator org organization organisation tenant team parent")
 _SHARED = vocabulary("uri uris url urls email ip domain host website homepage agent useragent phone zip asn")
 _TEXT = vocabulary(
@@ -49,7 +50,10 @@ def is_id(name: str) -> bool:
 
 def is_owner(name: str) -> bool:
     """Names who a client belongs to, such as `owner` or `developer_id`."""
-    return words(name)[0] in _OWNER and (len(words(name)) == 1 or is_id(name))
+    parts = [word for word in words(name) if word not in ("client", "app", "application", "user", "account")]
+    return (
+        bool(parts) and parts[0] in _OWNER and set(parts[1:]) <= _ID | {"name", "username", "login", "hash"}
+    )
 
 
 def is_shared(name: str) -> bool:
@@ -80,7 +84,7 @@ def is_birth(name: str) -> bool:
 
 def is_outcome(name: str) -> bool:
     """Speaks of what was done about a client after it was judged."""
-    return not _OUTCOME.isdisjoint(words(name))
+    return not _OUTCOME.isdisjoint(words(name)) and _COUNTS.isdisjoint(words(name))
 
 
 def is_counter(name: str) -> bool:

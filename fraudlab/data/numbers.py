@@ -53,6 +53,7 @@ def _cast(text: pd.Series) -> np.ndarray:
 def _parse(text: pd.Series) -> np.ndarray:
     plain = text.str.fullmatch(_PLAIN)
     if not filled(text[~plain]).empty:
+        text = pd.Series(pc.utf8_normalize(pa.array(text), "NFKC"), dtype="str").set_axis(text.index)
         text = respell(text, decimal_mark(text))
         plain = text.str.fullmatch(_PLAIN)
     numbers = _cast(text.where(plain)).copy()

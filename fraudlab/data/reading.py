@@ -16,10 +16,9 @@ from fraudlab.data import limits, names
 from fraudlab.data.cells import spread, to_text
 from fraudlab.data.delimited import read_delimited, separator_of
 from fraudlab.data.formats import read_json, read_parquet, read_workbook
-from fraudlab.data.formulas import FORMULA
-from fraudlab.data.header import is_data
 from fraudlab.data.source import Source
 from fraudlab.data.spelling import HEAD_ROWS, Spelling, is_exact, natural
+from fraudlab.data.tidying import tidied, unguarded
 from fraudlab.data.times import holds_times, proven_day_first, to_times
 from fraudlab.errors import UserError
 
@@ -63,6 +62,12 @@ def read_chunks(
             yield frame.apply(to_text) if text else frame
 
 
+def read_batches(source: Source) -> Iterator[pa.Table]:
+    """The file as it is parsed, for callers that stay in Arrow. Only Parquet cells have types."""
+    with _explained(source):
+        yield from _tables(source)
+
+
 @contextmanager
 def _explained(source: Source) -> Iterator[None]:
     name = source.name
@@ -98,9 +103,13 @@ def _format(source: Source) -> str:
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return "workbook"
     squeezed = start.translate(None, b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n")
-    if squeezed.startswith((b'{"', b"{}", b"[{", b"[]", b"[[")) or source.path.suffix.lower() in (
-        ".json",
-        ".jsonl",
+    if squeezed.startswith((b'{"', b"{}", b"[{", b"[]", b"[[")) or (
+        squeezed
+        and source.path.suffix.lower()
+        in (
+            ".json",
+            ".jsonl",
+        )
     ):
         return "json"
     if source.path.suffix.lower() in (".parquet", ".xlsx") and b"\x00" in start:
@@ -109,40 +118,18 @@ def _format(source: Source) -> str:
 
 
 def _tables(source: Source) -> Iterator[pa.Table]:
-    """Batches under distinct names, without empty rows. A file with no rows at all is refused."""
+    """Batches under distinct names. A file with no rows at all is refused."""
     kind, rows = _format(source), 0
-    reader = {"parquet": read_parquet, "workbook": read_workbook, "json": read_json}.get(kind, read_delimited)
-    for table in reader(source):
-        if kind in ("delimited", "workbook"):
-            if is_data(table.column_names):
-                raise UserError(f"{source.name} starts with values; add a first row that names the columns.")
-            table = _without_filler(table)
-        if kind == "delimited":
-            headers = _unguarded(pa.array(table.column_names, pa.string())).to_pylist()
-            table = pa.table([_unguarded(cells) for cells in table.columns], names=headers)
+    tables = {"parquet": read_parquet, "workbook": read_workbook, "json": read_json}.get(
+        kind, read_delimited
+    )(source)
+    if kind in ("delimited", "workbook"):
+        tables = tidied(tables, source.name)
+    for table in map(unguarded, tables) if kind == "delimited" else tables:
         rows += len(table)
         yield table.rename_columns(names.distinct(table.column_names))
     if not rows:
         raise UserError(f"{source.name} has no rows; give it one row a client under a header.")
-
-
-def _unguarded(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Without the apostrophe that keeps a formula as text in a CSV file."""
-    if not pc.any(pc.starts_with(cells, "'")).as_py():
-        return cells
-    return pc.replace_substring_regex(cells, f"^'({FORMULA})", r"\1")
-
-
-def _without_filler(table: pa.Table) -> pa.Table:
-    """Without empty rows, and without the header repeated where files were joined."""
-    blank = repeated = pa.scalar(True)
-    for name, cells in zip(table.column_names, table.columns, strict=True):
-        cells = pc.utf8_trim(cells, " \t\r\n\ufeff\u00a0")
-        blank = pc.and_(blank, pc.equal(cells, ""))
-        repeated = pc.and_(repeated, pc.equal(cells, name.strip() if table.num_columns > 1 else ""))
-        if not pc.any(pc.or_(blank, repeated)).as_py():
-            return table
-    return table.filter(pc.invert(pc.or_(blank, repeated)))
 
 
 def _joined(tables: list[pa.Table]) -> pa.Table:

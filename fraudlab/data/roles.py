@@ -6,7 +6,7 @@ import pandas as pd
 
 from fraudlab.data import names
 from fraudlab.data.cells import is_blank
-from fraudlab.data.kinds import Kind, kind_of
+from fraudlab.data.kinds import Kind, distinct_share, kind_of
 from fraudlab.data.labels import choose_positive, guess_label
 from fraudlab.data.times import proven_day_first
 from fraudlab.data.values import Ambiguous, to_times
@@ -77,10 +77,11 @@ def guess_roles(frame: pd.DataFrame, choices: Choices | None = None) -> Roles:
     if choices.label is None and (label := guess_label(frame, [c for c in frame.columns if c not in role])):
         role[label] = "label"
     kinds = {name: kind_of(name, frame[name]) for name in frame.columns if name not in role}
-    if choices.id is None and (own := _guess_id(kinds)):
+    if choices.id is None and (own := _guess_id(frame, kinds)):
         role[own] = "id"
     if choices.time is None and (time := _guess_time(frame, kinds)):
         role[time] = "time"
+    kinds |= _shared_ids(frame, kinds, next((name for name in role if role[name] == "id"), None))
     guessable = ("numeric", "categorical") if choices.text else ("numeric", "categorical", "text")
     role = {name: kind if kind in guessable else "ignore" for name, kind in kinds.items()} | role
     if choices.id is not None:  # a client's own id is no feature, even when it repeats
@@ -103,13 +104,28 @@ def _own_rank(name: str) -> int | None:
     return _OWN_IDS.index(joined) if joined in _OWN_IDS else None
 
 
-def _guess_id(kinds: dict[str, Kind]) -> str | None:
-    def rank(name: str) -> tuple[bool, int, bool]:
-        own = _own_rank(name)
-        return kinds[name] != "identifier", len(_OWN_IDS) if own is None else own, not names.is_id(name)
+def _guess_id(frame: pd.DataFrame, kinds: dict[str, Kind]) -> str | None:
+    """A column called `client_id` or the like, unless it mostly repeats and another column does not."""
 
-    own = [name for name, kind in kinds.items() if _own_rank(name) is not None and kind != "empty"]
-    return min(own or [name for name, kind in kinds.items() if kind == "identifier"], key=rank, default=None)
+    def rank(name: str) -> tuple[bool, int, bool, bool]:
+        own, share = _own_rank(name), distinct_share(frame[name])
+        return share < 0.5, len(_OWN_IDS) if own is None else own, share < 0.99, not names.is_id(name)
+
+    ids = [
+        n
+        for n, kind in kinds.items()
+        if kind == "identifier" or (kind != "empty" and _own_rank(n) is not None)
+    ]
+    return min(ids, key=rank, default=None)
+
+
+def _shared_ids(frame: pd.DataFrame, kinds: dict[str, Kind], own: str | None) -> dict[str, Kind]:
+    """An id that repeats where the client's own does not, such as `user_id`, names something shared."""
+    others = [name for name, kind in kinds.items() if kind == "identifier" and name != own]
+    if not own or not others:
+        return {}
+    unique = 0.99 * distinct_share(frame[own])
+    return {name: "categorical" for name in others if distinct_share(frame[name]) < unique}
 
 
 def _guess_time(frame: pd.DataFrame, kinds: dict[str, Kind]) -> str | None:

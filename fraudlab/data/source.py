@@ -3,8 +3,9 @@
 import gzip
 import io
 import os
+from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import IO, cast
@@ -54,14 +55,21 @@ class Source:
 
     def blocks(self) -> Iterator[bytes]:
         """The bytes in blocks that end where a line does, if one does soon enough."""
-        size = 0 if self.packed or self.content else self.path.stat().st_size
+        size = 0 if self.packed or self.content is not None else self.path.stat().st_size
+        lines = 0
         with self.open() as file:
             while block := file.read(_BLOCK_BYTES):
                 block += file.readline(limits.MAX_LINE_BYTES)
                 size += len(block) * self.packed
                 if self.whole:
+                    lines += block.count(b"\n")
                     limits.check_unpacked(size, self.name)
+                    limits.check_shape(lines - 1, 1, self.name)
                 yield block
+
+    def measure(self) -> None:
+        """Refuse a file that is too large to hold whole, without holding it."""
+        deque(replace(self, whole=True).blocks(), maxlen=0)
 
     @cached_property
     def encoding(self) -> str:
@@ -71,7 +79,10 @@ class Source:
         block = next((block for block in self.blocks() if not block.isascii()), b"")
         block += b"\n" * (len(block) % 2)  # UTF-16 comes in pairs
         allowed = ["utf_8", "utf_16", "cp1252"]
-        found = {match.encoding for match in from_bytes(block, cp_isolation=allowed, threshold=100)}
+        found = {
+            match.encoding
+            for match in from_bytes(block, cp_isolation=allowed, threshold=100, preemptive_behaviour=False)
+        }
         return "utf_16" if "utf_16" in found else "cp1252" if found == {"cp1252"} else "utf_8_sig"
 
     def text(self, newline: str = "\n") -> IO[str]:

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from fraudlab.data import limits, names
-from fraudlab.data.cells import filled, is_blank, spread
+from fraudlab.data.cells import filled, is_blank
+from fraudlab.data.kinds import kind_of
 from fraudlab.data.labels import classes, to_labels
 from fraudlab.data.roles import DAY_FIRST, Choices, Roles, guess_roles
-from fraudlab.data.times import holds_times, proven_day_first
+from fraudlab.data.times import proven_day_first
 from fraudlab.data.values import to_categories, to_numbers, to_text, to_times
 from fraudlab.errors import UserError
 
@@ -39,6 +40,7 @@ def prepare(frame: pd.DataFrame, choices: Choices | None = None) -> Table:
     if roles.label is not None and roles.positive is not None:
         labels = to_labels(frame[roles.label], roles.positive)
     notes = _id_notes(conformed, roles) + _label_notes(frame, roles) + _cell_notes(frame, conformed, roles)
+    notes += _ignored_notes(frame, roles, choices or Choices())
     return Table(conformed, roles, ids_of(conformed, roles), labels, tuple(notes))
 
 
@@ -135,9 +137,20 @@ def _cell_notes(frame: pd.DataFrame, conformed: pd.DataFrame, roles: Roles) -> l
                     f"Column {name!r} is not {what} in {_rows(len(lost))}, such as {lost.iloc[0][:40]!r}; "
                     "those cells count as missing."
                 )
-    for name in filter(names.is_outcome, roles.ignored):
-        if holds_times(spread(frame[name]), named_so=names.is_time(name)):
-            notes.append(f"Column {name!r} seems to say when a client was judged, so it is not trained on.")
+    return notes
+
+
+def _ignored_notes(frame: pd.DataFrame, roles: Roles, choices: Choices) -> list[str]:
+    """Why a column was left out, where its name does not make that obvious."""
+    asked = set(map(names.Headers(frame.columns).find, choices.ignore))
+    notes = []
+    for name in (name for name in roles.ignored if name not in asked and not names.is_counter(name)):
+        kind = kind_of(name, frame[name])
+        if kind == "time":
+            what = "says when a client was judged" if names.is_outcome(name) else "is not the creation time"
+            notes.append(f"Column {name!r} seems to be a time that {what}, so it is not trained on.")
+        elif kind in ("counter", "identifier") and not names.is_id(name):
+            notes.append(f"Column {name!r} looks like an id or a row number, so it is not trained on.")
     return notes
 
 

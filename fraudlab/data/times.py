@@ -12,13 +12,25 @@ from fraudlab.data.questions import Ambiguous
 from fraudlab.errors import UserError
 
 UTC = "datetime64[us, UTC]"
+_EXCEL_EPOCH = 25_569  # its day count on 1 January 1970
 ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?"
 _DAY_MONTH = r"^(\d\d?)[./-] ?(\d\d?)[./-] ?(\d{4}|\d\d)(,? .*|T.*|)$"
 _YEAR_FIRST = r"^(\d{4})[./-](\d\d?)[./-](\d\d?)(,? .*|T.*|)$"
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
-_WORDED = rf"(?i)([a-z]+,? )?(\d\d?(st|nd|rd|th|\.)?[ /-]?{_MONTH}[ ,./-]*\d\d|{_MONTH}\.?[ -]+\d\d?\D.*\d\d).{{0,30}}"
-# Tried in turn before the general parser, which is a hundred times slower. Twitter's and Apache's are here.
-_FORMATS = ("ISO8601", "%a %b %d %H:%M:%S %z %Y", "%d/%b/%Y:%H:%M:%S %z", "%Y-%m-%d %I:%M:%S %p", "mixed")
+_DAY_FIRST_WORDS = rf"\d\d?(st|nd|rd|th|\.)?[ /-]?{_MONTH}[ ,./-]*\d\d"
+_MONTH_FIRST_WORDS = rf"{_MONTH}\.?[ -]+\d\d?\D.*\d\d"
+_WORDED = rf"(?i)([a-z]+,? )?({_DAY_FIRST_WORDS}|{_MONTH_FIRST_WORDS}).{{0,50}}"
+# Tried in turn before the general parser, which is much slower. The second is Twitter's, the third Apache's.
+_FORMATS = (
+    "ISO8601",
+    "%a %b %d %H:%M:%S %z %Y",
+    "%d/%b/%Y:%H:%M:%S %z",
+    "%a, %d %b %Y %H:%M:%S %z",
+    "%Y-%m-%d %I:%M:%S %p",
+    "%Y-%m-%d %I:%M %p",
+    "%d %b %Y %H:%M:%S",
+    "mixed",
+)
 _ZONES = {"UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EST": -5, "EDT": -4, "CDT": -5, "MST": -7, "MDT": -6}
 _ZONES |= {"PST": -8, "PDT": -7, "JST": 9}
 
@@ -63,17 +75,16 @@ def _settle_order(text: pd.Series, day_first: bool | None) -> bool:
 
 def _from_numbers(numbers: pd.Series) -> pd.Series:
     """Epoch seconds to nanoseconds, 20240131, or Excel's day count: each is known by its size."""
-    size = numbers.to_numpy()
-    micros = np.select(
-        [(size >= 1e4) & (size < 1e5), size <= 0, size < 1e11, size < 1e14, size < 1e17, size < 9e18],
-        [np.round((size - 25569) * 86400) * 1e6, np.nan, size * 1e6, size * 1e3, size, size / 1e3],
-        np.nan,
-    )
-    times = pd.Series(np.round(micros).astype("datetime64[us]"), index=numbers.index).astype("datetime64[us]")
-    for low, high, layout in ((19e6, 21e6, "%Y%m%d"), (19e12, 21e12, "%Y%m%d%H%M%S")):
-        packed = (size > low) & (size < high)
-        times[packed] = pd.to_datetime(to_text(numbers[packed]), format=layout, errors="coerce")
-    return times.dt.tz_localize("UTC")
+    numbers = numbers.where(numbers > 0)
+    low, high, size = numbers.min(), numbers.max(), numbers.to_numpy()
+    for start, end, layout in ((19e6, 21e6, "%Y%m%d"), (19e12, 21e12, "%Y%m%d%H%M%S")):
+        if start < low and high < end:
+            return pd.to_datetime(to_text(numbers), format=layout, errors="coerce", utc=True).astype(UTC)
+    if low > 20_000 and high < 80_000:
+        size = np.round((size - _EXCEL_EPOCH) * 86_400)
+    units = [size < 1e11, size < 1e14, size < 1e17, size < 9e18]
+    micros = np.round(np.select(units, [size * 1e6, size * 1e3, size, size / 1e3], np.nan))
+    return pd.Series(micros.astype("datetime64[us]"), index=numbers.index).dt.tz_localize("UTC")
 
 
 def _year_first(text: pd.Series, day_first: bool) -> pd.Series:
@@ -88,7 +99,7 @@ def _year_first(text: pd.Series, day_first: bool) -> pd.Series:
 
 
 def _from_text(text: pd.Series, day_first: bool) -> pd.Series:
-    times = _from_numbers(to_numbers(text.where(~text.str.contains(r"[:/a-zA-Z]{2}|\d[-/:]\d"), "")))
+    times = _from_numbers(to_numbers(text.where(text.str.fullmatch(r"[\d.,' ]+([eE]\+?\d+)?"), "")))
     text = _year_first(text, day_first)
     waiting = (text.str.match(_YEAR_FIRST) | text.str.fullmatch(_WORDED + r"|\d{8}T\d{4,6}Z?")).to_numpy(
         copy=True

@@ -13,9 +13,9 @@ _FRACTION = r"-?(0|[1-9]\d{0,14})(\.\d+|(\.\d+)?[eE][+-]\d\d?)"
 
 
 def to_categories(series: pd.Series) -> pd.Series:
-    """A column as text in one spelling, so that 1, 1.0 and "1.00" are one category, as are True and "TRUE"."""
+    """A column as text in one spelling, so that 1, 1.0 and "1.00" are one category; True and "TRUE" too."""
     codes, uniques = pd.factorize(to_text(series).str.strip())
-    text = pd.Series(uniques, dtype="str")
+    text = pd.Series(uniques, dtype="str").str.normalize("NFC")
     for pattern, convert in ((_FRACTION, to_numbers), (ISO, to_times), ("(?i)true|false", _lower)):
         found = text.str.fullmatch(pattern)
         if found.any():
