@@ -1,11 +1,11 @@
 """Event tables: who did what, and perhaps when. Shell commands and API calls are alike here."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from fraudlab.data.names import Headers
 from fraudlab.errors import UserError
 
 NAMES = {
@@ -25,13 +25,17 @@ def read_events(
     """
     from fraudlab.data.reading import read_table
 
-    return to_events(read_table(Path(path), text=True), user, action, time)
+    return to_events(read_table(path, text=True), user, action, time)
 
 
 def to_events(
-    table: pd.DataFrame, user: str | None = None, action: str | None = None, time: str | None = None
+    table: pd.DataFrame,
+    user: str | None = None,
+    action: str | None = None,
+    time: str | None = None,
+    keep: Sequence[str] = (),
 ) -> pd.DataFrame:
-    """The same as `read_events`, from a table in memory."""
+    """The same as `read_events`, from a table in memory. Columns named in `keep` come along if they exist."""
     table = table.reset_index(drop=True)
     events = pd.DataFrame(
         {
@@ -39,6 +43,9 @@ def to_events(
             "action": as_text(table[require_column(table, "action", action)]),
         }
     )
+    for name in keep:
+        if column := find_column(table, [name]):
+            events[name] = table[column]
     if events.empty:
         raise UserError("The table has no events: give one row for each command or call.")
     nameless = events["user"] == ""
@@ -53,27 +60,22 @@ def to_events(
 
 def find_column(table: pd.DataFrame, names: Sequence[str]) -> str | None:
     """The column with the first of these names, whatever its letter case and punctuation."""
-    columns = {_plain(column): column for column in reversed(table.columns)}
-    return next((columns[_plain(name)] for name in names if _plain(name) in columns), None)
+    return next(filter(None, map(Headers(map(str, table.columns)).find, names)), None)
 
 
 def require_column(table: pd.DataFrame, role: str, name: str | None = None) -> str:
     """The column called `name`, or else the one usually playing `role`."""
-    found = name if name in table.columns else find_column(table, [name] if name else NAMES[role])
+    found = find_column(table, [name] if name else NAMES[role])
     if found is None:
         present = ", ".join(str(column) for column in table.columns[:12])
         wanted = f"called {name}" if name else f"for the {NAMES[role][0]}"
-        raise UserError(f"There is no column {wanted}: name one of {present}.")
+        raise UserError(f"There is no column {wanted}: choose one of {present} (--{NAMES[role][0]}).")
     return found
 
 
 def as_text(values: pd.Series) -> pd.Series:
     """Trimmed text, with nothing as the empty string."""
     return values.astype("str").fillna("").str.strip()
-
-
-def _plain(name: object) -> str:
-    return re.sub(r"[\W_]", "", str(name).casefold())
 
 
 def _times(values: pd.Series) -> pd.Series:

@@ -1,0 +1,1 @@
+"""Masquerades in command streams: start from `detection.detect`."""

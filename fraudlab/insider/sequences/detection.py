@@ -1,0 +1,156 @@
+"""Score every user's stream with one detector, on this machine or on Spark."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+
+from fraudlab.errors import UserError
+from fraudlab.insider.sequences.labels import block_labels
+from fraudlab.insider.sequences.methods import FALSE_ALARMS, METHODS, MODELS
+from fraudlab.insider.sequences.streams import BATCH, Layout, Scores, Stream, batches, split
+from fraudlab.progress import report
+
+DECIMALS = 6
+
+
+class Detector(Protocol):
+    """Fitted on training events; a stream's scores do not depend on which others are scored with it."""
+
+    def score(self, streams: list[Stream]) -> list[Scores]: ...
+
+
+@dataclass(frozen=True)
+class Detection:
+    """`blocks` has `user`, `block`, `score` (higher is stranger), `flagged` and `threshold`."""
+
+    blocks: pd.DataFrame
+    layout: Layout
+    streams: dict[str, Stream]
+    blame: dict[str, np.ndarray]
+    too_short: int  # users with nothing after their training events
+
+    def users(self) -> pd.DataFrame:
+        """One row a user, ranked by how far their strangest block passes their threshold."""
+        blocks = self.blocks.assign(margin=self.blocks["score"] - self.blocks["threshold"])
+        table = blocks.groupby("user", sort=False).agg(
+            flagged=("flagged", "sum"),
+            blocks=("block", "size"),
+            peak=("score", "max"),
+            margin=("margin", "max"),
+        )
+        return table.sort_values(["margin", "flagged"], ascending=False).drop(columns="margin").reset_index()
+
+    def explain(self, user: str, block: int) -> pd.DataFrame:
+        """A scored block's commands in order, each with its `blame` and how often it was `used_before`."""
+        if user not in self.blame or block not in self.layout.scored(len(self.streams[user].actions)):
+            raise UserError(f"User {user!r} has no scored block {block}: choose one from the results.")
+        span, actions = self.layout.span(block), self.streams[user].actions
+        commands, earlier = pd.Series(actions[span], dtype="str"), pd.Series(actions[: span.start])
+        blame = self.blame[user][span.start - self.layout.train : span.stop - self.layout.train]
+        used = earlier.value_counts().reindex(commands, fill_value=0).to_numpy()
+        return pd.DataFrame({"command": commands, "blame": blame, "used_before": used})
+
+
+def detect(
+    events: pd.DataFrame,
+    train: int,
+    block: int,
+    method: str = "default",
+    *,
+    false_alarms: float = FALSE_ALARMS,
+    models: int = MODELS,
+    verdicts: pd.DataFrame | None = None,
+    spark: str | None = None,
+) -> Detection:
+    """Trust each user's first `train` events, then score each later block before learning from it.
+
+    `events` has `user` and `action` in stream order. `verdicts` has an analyst's `user`, `block` and
+    `label`; each acts on later blocks only. `spark` is the address of a Spark master.
+    """
+    layout, streams = Layout(train, block), _with_verdicts(split(events), verdicts)
+    scored = _long_enough(streams, train)
+    if method == "feedback" and verdicts is None:
+        raise UserError("The feedback mode learns from an analyst: give verdicts (user, block, label).")
+    report(0, "Learning each user's habits")
+    training = [s.head(train) for s in sorted(streams, key=lambda s: s.user) if len(s.actions) >= train]
+    detector = _fit(method, training, layout, false_alarms, models)
+    results = _on_spark(detector, scored, spark) if spark else _here(detector, scored)
+    blame = {s.user: result.blame.astype(np.float32) for s, result in zip(scored, results, strict=True)}
+    table = _table(scored, results, layout)
+    return Detection(table, layout, {s.user: s for s in scored}, blame, len(streams) - len(scored))
+
+
+def _long_enough(streams: list[Stream], train: int) -> list[Stream]:
+    scored = [stream for stream in streams if len(stream.actions) > train]
+    if not scored:
+        longest = max(len(stream.actions) for stream in streams)
+        raise UserError(f"No user has more than {longest:,} events: train on fewer, so that some are scored.")
+    if short := len(streams) - len(scored):
+        message = f"Not scored, for having {train:,} events or fewer: {short:,} of {len(streams):,} users."
+        warnings.warn(message, stacklevel=3)
+    return scored
+
+
+def _with_verdicts(streams: list[Stream], verdicts: pd.DataFrame | None) -> list[Stream]:
+    if verdicts is None:
+        return streams
+    given: dict[str, dict[int, bool]] = {}
+    for user, block, label in block_labels(verdicts).itertuples(index=False):
+        given.setdefault(user, {})[block] = bool(label)
+    if unknown := given.keys() - {stream.user for stream in streams}:
+        raise UserError(f"The verdicts name {min(unknown)!r}, who has no events: check that the files match.")
+    return [replace(stream, verdicts=given.get(stream.user, {})) for stream in streams]
+
+
+def _fit(method: str, training: list[Stream], layout: Layout, false_alarms: float, models: int) -> Detector:
+    if method not in METHODS:
+        raise UserError(f"There is no method {method!r}: choose one of {', '.join(METHODS)}.")
+    if not 0 < false_alarms <= 0.5:
+        raise UserError("Give the false alarms as a share above 0 and up to 0.5, such as 0.01.")
+    if method == "default":
+        from fraudlab.insider.sequences.default import HabitDetector
+
+        return HabitDetector.fit(training, layout, false_alarms)
+    if method == "bayes":
+        from fraudlab.insider.sequences.bayes import BayesDetector
+
+        return BayesDetector.fit(training, layout, false_alarms)
+    from fraudlab.insider.sequences.dictionaries import DictionaryDetector
+
+    return DictionaryDetector.fit(training, layout, false_alarms, method, models)
+
+
+def _here(detector: Detector, streams: list[Stream]) -> list[Scores]:
+    results: list[Scores] = []
+    for batch in batches(streams, BATCH):
+        report(len(results) / len(streams), "Scoring blocks")
+        results += detector.score(batch)
+    return results
+
+
+def _on_spark(detector: Detector, streams: list[Stream], master: str) -> list[Scores]:
+    from fraudlab.spark import session
+
+    with session(master) as spark:
+        context, events = spark.sparkContext, sum(len(stream.actions) for stream in streams)
+        groups = batches(streams, min(BATCH, events // (2 * context.defaultParallelism) + 1))
+        shared = context.broadcast(detector)
+        return context.parallelize(groups, len(groups)).flatMap(lambda g: shared.value.score(g)).collect()
+
+
+def _table(streams: list[Stream], results: list[Scores], layout: Layout) -> pd.DataFrame:
+    counts = [len(result.blocks) for result in results]
+    score = np.concatenate([result.blocks for result in results])
+    threshold = np.repeat([result.threshold for result in results], counts)
+    return pd.DataFrame(
+        {
+            "user": pd.Series([stream.user for stream in streams]).repeat(counts).array,
+            "block": np.concatenate([layout.first + np.arange(count) for count in counts]),
+            "score": score.round(DECIMALS),
+            "flagged": score > threshold,
+            "threshold": threshold.round(DECIMALS),
+        }
+    )
