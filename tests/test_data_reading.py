@@ -268,3 +268,27 @@ def test_a_stray_cell_in_the_far_corner_of_a_sheet_is_refused():
     book.save(out := io.BytesIO())
     with pytest.raises(UserError, match="stray cells"):
         read_table(out)
+
+
+def test_a_parquet_file_that_repeats_one_long_text_is_refused_before_it_is_expanded(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_UNPACKED_BYTES", 50_000)
+    content = pd.DataFrame({"name": ["x" * 1_000] * 80}).to_parquet()
+    with pytest.raises(UserError, match="unpacked"):
+        read(content)
+
+
+def test_parquet_types_become_plain_ones():
+    frame = pd.DataFrame(
+        {
+            "user_id": pd.array([1234567890123456789, None], "Int64"),
+            "plan": pd.Categorical(["free", None]),
+            "geo": [{"country": "SE"}, None],
+            "scopes": [["read"], []],
+        }
+    )
+    assert read(frame.to_parquet()).to_dict("list") == {
+        "user_id": ["1234567890123456789", ""],
+        "plan": ["free", ""],
+        "geo.country": ["SE", ""],
+        "scopes": ['["read"]', "[]"],
+    }

@@ -9,6 +9,7 @@ from itertools import islice
 from typing import IO, Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fraudlab.data import limits
 from fraudlab.data.cells import cell_text, text_array
@@ -32,7 +33,8 @@ def read_parquet(source: Source) -> Iterator[pa.Table]:
     import pyarrow.parquet as pq
 
     with _seekable(source) as file:
-        parquet = pq.ParquetFile(file)
+        texts = [leaf.path for leaf in pq.ParquetFile(file).schema if leaf.physical_type == "BYTE_ARRAY"]
+        parquet = pq.ParquetFile(file, read_dictionary=[path for path in texts if "." not in path])
         about = parquet.metadata
         limits.check_shape(about.num_rows * source.whole, about.num_columns, source.name)
         if source.whole:
@@ -40,7 +42,15 @@ def read_parquet(source: Source) -> Iterator[pa.Table]:
             limits.check_unpacked(sum(sizes), source.name)
         yield _flat(parquet.schema_arrow.empty_table())
         for batch in parquet.iter_batches(batch_size=8_192):
+            limits.check_unpacked(sum(map(_expanded_size, batch.columns)), source.name)
             yield _flat(pa.Table.from_batches([batch]))
+
+
+def _expanded_size(cells: pa.Array) -> int:
+    """A long text is stored once however many rows repeat it."""
+    if not pa.types.is_dictionary(cells.type) or pa.types.is_primitive(cells.type.value_type):
+        return int(cells.nbytes)
+    return pc.sum(pc.binary_length(cells.dictionary).take(cells.indices)).as_py() or 0
 
 
 def _flat(table: pa.Table) -> pa.Table:
@@ -169,7 +179,8 @@ def _documents(source: Source) -> Iterator[tuple[int, Any]]:
                 if line.strip():
                     yield number, json.loads(line, strict=False)
         else:
-            source.measure()
+            if source.measure() > limits.MAX_JSON_ARRAY_BYTES:
+                raise UserError(f"{source.name} is over the limit for one JSON array; save it as JSON Lines.")
             with source.text() as file:
                 yield 0, json.load(file, strict=False)
     except json.JSONDecodeError as error:

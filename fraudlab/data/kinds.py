@@ -79,8 +79,10 @@ def _word_kind(name: str, series: pd.Series, sample: pd.Series) -> Kind:
     gaps = sample.str.count(r"\s+")
     if names.is_text(name):
         return "text" if variety > 0.2 or sample.nunique() > 300 or gaps.mean() >= 2 else "categorical"
-    if (gaps > 0).mean() < 0.05 and sample.str.contains(r"\d").mean() > 0.8:
-        return "identifier" if variety >= 0.9 and distinct_share(series) >= 0.98 else "categorical"
+    if (gaps > 0).mean() < 0.05 and sample.str.isascii().mean() > 0.8:  # single words: codes, or handles
+        if len(sample) < _ENOUGH or variety < 0.9 or distinct_share(series) < 0.98:
+            return "categorical"
+        return "identifier" if sample.str.contains(r"\d").mean() > 0.8 else "text"
     if variety > 0.5 and (len(sample) >= _ENOUGH or gaps.mean() >= 1):
         return "text"
     return "text" if gaps.mean() >= 3 or (gaps.mean() >= 1 and variety > 0.2) else "categorical"

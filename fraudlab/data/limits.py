@@ -8,6 +8,7 @@ MAX_CELLS = 1_000_000_000
 MAX_TEXT_LENGTH = 1_000_000  # characters in one cell
 MAX_LINE_BYTES = 16 * 2**20
 MAX_UNPACKED_BYTES = 4 * 2**30
+MAX_JSON_ARRAY_BYTES = 2**30  # unlike JSON Lines, an array is parsed in one piece
 MAX_SHEET_CELLS = 100_000_000  # a sheet is held in memory as a full rectangle
 
 

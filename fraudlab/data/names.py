@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache
 
 from fraudlab.errors import UserError
 
@@ -16,6 +17,7 @@ _MEASURE = vocabulary("n num count distinct unique per has is avg mean share get
 _COUNTS = vocabulary("n num count requests calls get put post")
 _OWNER = vocabulary("owner ownerid developer creator org organization organisation tenant team parent")
 _SHARED = vocabulary("uri uris url urls email ip domain host website homepage agent useragent phone zip asn")
+_SHARED |= vocabulary("city country region category class type plan tier language locale")
 _TEXT = vocabulary(
     "name description desc text title bio about summary comment comments notes note message purpose "
     "username appname nombre descripcion descripción nom beschreibung"
@@ -29,9 +31,10 @@ _OUTCOME = vocabulary(
 _COUNTER = re.compile(r"unnamed( \d+)*|index( level \d+)?|level 0|idx|row( (n|no|nr|num|number|id|index))?")
 
 
-def words(name: str) -> list[str]:
+@lru_cache(maxsize=2**15)
+def words(name: str) -> tuple[str, ...]:
     """`clientID`, `Client Id` and `client_id` all give `client`, `id`."""
-    return re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()) or [""]
+    return tuple(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())) or ("",)
 
 
 def key(name: str) -> str:
@@ -57,7 +60,7 @@ def is_owner(name: str) -> bool:
 
 
 def is_shared(name: str) -> bool:
-    """Names a value that clients may have in common: a redirect URI, an address, an owner."""
+    """Names a value that clients may have in common: a redirect URI, a country, an owner."""
     return is_owner(name) or (words(name)[-1] in _SHARED and not _measures(name))
 
 

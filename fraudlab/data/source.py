@@ -3,7 +3,6 @@
 import gzip
 import io
 import os
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -67,9 +66,9 @@ class Source:
                     limits.check_shape(lines - 1, 1, self.name)
                 yield block
 
-    def measure(self) -> None:
-        """Refuse a file that is too large to hold whole, without holding it."""
-        deque(replace(self, whole=True).blocks(), maxlen=0)
+    def measure(self) -> int:
+        """The unpacked size. A file too large to hold whole is refused, without holding it."""
+        return sum(map(len, replace(self, whole=True).blocks()))
 
     @cached_property
     def encoding(self) -> str:

@@ -14,7 +14,7 @@ from fraudlab.data.times import from_iso
 from fraudlab.errors import UserError
 
 HEAD_ROWS = 5_000
-_CODE = r"^(\+|-?0[\dxX])|^-?\d{16,}$"  # 007, +34600…, and ids too long for a float
+_CODE = r"^(\+|0[\dxX])|^-?\d{16,}$"  # 007, +34600…, and ids too long for a float
 _DRESSED = r"^[^a-zA-Z]*\d[^a-zA-Z]*$|^(USD|EUR|GBP|CHF)|(USD|EUR|GBP|CHF)$|^-?\d+,\d+[eE]"
 
 
@@ -101,16 +101,37 @@ def _nulled(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(blank, pa.scalar(None, cells.type), trimmed) if pc.any(blank).as_py() else trimmed
 
 
-def natural(cells: pa.ChunkedArray) -> pa.ChunkedArray:
-    """Numbers, truth values or UTC times if every cell is one and nothing is lost; otherwise the text."""
-    values = _nulled(cells)
-    if values.null_count == len(values):
-        return cells
+def _has_codes(values: pa.ChunkedArray, whole: bool) -> bool:
+    """Whether any number is really a code. The slow pattern only sees cells that could match it."""
+    length = pc.binary_length(values)
+    zero = pc.and_(pc.starts_with(values, "0"), pc.greater(length, 1))
+    zero = zero if whole else pc.and_not(zero, pc.starts_with(values, "0."))
+    suspect = pc.or_(zero, pc.greater(length, 15))
+    suspect = suspect if whole else pc.or_(suspect, pc.starts_with(values, "+"))
+    return _any(values.filter(suspect), _CODE)
+
+
+def _numbers(values: pa.ChunkedArray) -> pa.ChunkedArray | None:
     for kind in (pa.int64(), pa.float64()):
         numbers = _cast(values, kind)
         if numbers is not None:
-            lossy = _any(values, _CODE) or (kind == pa.float64() and pc.any(pc.is_nan(numbers)).as_py())
-            return cells if lossy else numbers
+            whole = kind == pa.int64()
+            lossy = _has_codes(values, whole) or (not whole and pc.any(pc.is_nan(numbers)).as_py())
+            return None if lossy or values.null_count == len(values) else numbers
+    return None
+
+
+def natural(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Numbers, truth values or UTC times if every cell is one and nothing is lost; otherwise the text."""
+    numbers = _numbers(cells)
+    if numbers is not None:
+        return numbers
+    values = _nulled(cells)
+    if values.null_count == len(values):
+        return cells
+    numbers = _numbers(values)
+    if numbers is not None:
+        return numbers
     truths = _cast(values, pa.bool_())
     if truths is not None and not _any(values, r"\d"):
         return truths
