@@ -161,10 +161,21 @@ def fit_classifier(model: Any, x: np.ndarray, y: np.ndarray, weight: np.ndarray 
         return model.fit(x, y, **options)
 
 
+def booster_of(model: Any) -> Any:
+    """The XGBoost booster that a model is or holds, or `None`."""
+    return (
+        model.get_booster()
+        if hasattr(model, "get_booster")
+        else model
+        if hasattr(model, "inplace_predict")
+        else None
+    )
+
+
 def margins(model: Any, x: np.ndarray) -> np.ndarray:
     """A score on the whole real line, above 0 where the model would say fraud."""
-    if hasattr(model, "get_booster"):
-        return model.get_booster().inplace_predict(x, predict_type="margin").astype(float)
+    if booster := booster_of(model):
+        return booster.inplace_predict(x, predict_type="margin").astype(float)
     if hasattr(model, "decision_function"):
         return model.decision_function(x).astype(float)
     # Rounded because a forest's threads add their trees up in any order.

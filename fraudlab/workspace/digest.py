@@ -19,7 +19,7 @@ def digest(*things: Any) -> str:
 
 def _feed(state: Any, thing: Any) -> None:
     pd = sys.modules.get("pandas")
-    if hasattr(thing, "fingerprint") and not isinstance(thing, pd.DataFrame if pd else ()):
+    if hasattr(type(thing), "fingerprint"):
         state.update(thing.fingerprint.encode())
     elif isinstance(thing, list | tuple):
         state.update(b"[%d" % len(thing))

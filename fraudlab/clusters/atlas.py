@@ -1,0 +1,107 @@
+"""The map: reference clients are projected, and every other client is placed by its neighbours."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fraudlab.data.splits import thin
+from fraudlab.features import projection
+from fraudlab.features.inputs import Inputs, in_chunks
+from fraudlab.features.space import Space, distinct_rows, nearest
+
+MOST_REFERENCES = 20_000
+MOST_UNPROJECTED = 4_000  # a density tree in many dimensions takes quadratic time
+PLACED_BY = 4
+
+
+@dataclass(frozen=True)
+class Atlas:
+    """Distinct reference clients in a space."""
+
+    space: Space
+    references: np.ndarray
+
+    def locate(self, inputs: Inputs, count: int = PLACED_BY) -> tuple[np.ndarray, np.ndarray]:
+        """Distances to, and indices of, each client's nearest references."""
+        return nearest(self.references, self.space.coordinates(inputs), count)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """An atlas with the table rows that it was drawn from."""
+
+    atlas: Atlas
+    rows: np.ndarray
+    reference_of: np.ndarray  # for each of `rows`, its reference
+    eligible: np.ndarray  # the rows that may shape clusters; `rows` are all of them, or a sample
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Where every client of a table is."""
+
+    positions: np.ndarray  # on the map
+    points: np.ndarray  # what the density tree is built on
+    point_of: np.ndarray  # for each client, the point whose cluster it takes
+    reference_point: np.ndarray  # the same for each reference
+    sampled: int  # how many clients were projected, if not all that could be
+
+
+def survey(inputs: Inputs, train: np.ndarray, blocks: str, how: str, recipe: str) -> Survey:
+    """Choose the references: training rows, but for the thesis, which maps test rows together with them."""
+    thesis = recipe == "thesis"
+    space = Space.fit(inputs, np.flatnonzero(train), blocks, thesis, whole_vectors=thesis or how == "none")
+    eligible = np.flatnonzero(train | thesis)
+    rows = thin(eligible, MOST_UNPROJECTED if how == "none" else MOST_REFERENCES)
+    coordinates = space.coordinates(inputs.take(rows))
+    first, which = distinct_rows(coordinates)
+    return Survey(Atlas(space, coordinates[first]), rows, which, eligible)
+
+
+def lay_out(found: Survey, how: str, recipe: str, seed: int) -> np.ndarray:
+    """The references in the clustering space, whose first two numbers are their place on the map."""
+    references, space = found.atlas.references, found.atlas.space
+    min_dist = 0.1 if recipe == "thesis" else 0.0
+    if how == "pca":
+        return projection.pca(references)
+    if how == "umap":
+        return projection.umap(references, seed, min_dist)
+    if how == "joined" and space.text:
+        text, behaviour = np.hsplit(references, [references.shape[1] - space.behaviour_width])
+        return np.hstack([projection.umap(text, seed, min_dist), behaviour])
+    turned = projection.Basis.fit(references, np.arange(len(references)), references.shape[1]).project(
+        references
+    )
+    return np.pad(turned, ((0, 0), (0, max(0, 2 - turned.shape[1]))))  # a rotation keeps every distance
+
+
+def place(found: Survey, layout: np.ndarray, inputs: Inputs) -> Placement:
+    """Put every client on the map. One that shapes no cluster takes its nearest reference's."""
+    n, flat = len(inputs), layout[:, :2]
+    anchor, positions = np.empty(n, np.intp), np.empty((n, 2), np.float32)
+    anchor[found.rows], positions[found.rows] = found.reference_of, flat[found.reference_of]
+    others = np.setdiff1d(np.arange(n), found.rows, assume_unique=True)
+    if len(others):
+        reach = 0.03 * float(np.ptp(flat, axis=0).max())
+        placed = in_chunks(
+            lambda rows: _between(flat, reach, *found.atlas.locate(inputs.take(rows))),
+            others,
+            "Placing clients on the map",
+        )
+        anchor[others], positions[others] = placed[:, 0], placed[:, 1:]
+    members = found.eligible if layout.shape[1] == 2 else found.rows
+    points = positions[members] if layout.shape[1] == 2 else layout[found.reference_of]
+    reference_point = np.empty(len(layout), np.intp)
+    reference_point[found.reference_of] = np.searchsorted(members, found.rows)
+    point_of = reference_point[anchor]
+    point_of[members] = np.arange(len(members))
+    sampled = len(found.rows) if len(found.rows) < len(found.eligible) else 0
+    return Placement(positions, points, point_of, reference_point, sampled)
+
+
+def _between(flat: np.ndarray, reach: float, distance: np.ndarray, index: np.ndarray) -> np.ndarray:
+    """The nearest reference, and a position among those neighbours that lie beside it on the map."""
+    around = flat[index]
+    beside = np.linalg.norm(around - around[:, :1], axis=2) <= reach
+    weight = beside / (distance + 1e-6) ** 2
+    return np.c_[index[:, 0], (around * weight[..., None]).sum(axis=1) / weight.sum(axis=1, keepdims=True)]

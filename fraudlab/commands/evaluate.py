@@ -1,0 +1,27 @@
+"""`fraudlab evaluate`: the methods side by side on the test rows."""
+
+import argparse
+import json
+
+from fraudlab.commands.options import add_table_options, study_from, warn
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_table_options(parser)
+    parser.add_argument("--json", action="store_true", help="print JSON instead of a table")
+
+
+def run(args: argparse.Namespace) -> None:
+    from fraudlab.evaluation.comparison import method_table, verdict
+
+    study = study_from(args)
+    result = study.evaluate()
+    warn(result["warnings"])
+    if args.json:
+        print(json.dumps(result, indent=2))
+        return
+    print(
+        f"{result['rows']:,} clients, {result['positives']:,} fraud. Figures are on the {study.test.sum():,} test clients.\n"
+    )
+    print(method_table(study).to_string(index=False, float_format="{:.3f}".format, na_rep=""))
+    print(f"\n{verdict(study)}")

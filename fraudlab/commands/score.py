@@ -1,0 +1,33 @@
+"""`fraudlab score`: run a saved detector over a table."""
+
+import argparse
+from pathlib import Path
+
+from fraudlab.errors import UserError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", metavar="MODEL", help="a file from `fraudlab train` or the dashboard")
+    parser.add_argument(
+        "table", metavar="TABLE", type=Path, help="the clients to score; labels are not needed"
+    )
+    parser.add_argument(
+        "--out", required=True, type=Path, metavar="FILE", help="its extension sets the format"
+    )
+    parser.add_argument(
+        "--vectors", metavar="FILE.npy", help="their embeddings, if the model was trained on your own"
+    )
+    parser.add_argument("--id", help="the id column, if it is not the one that the model was trained with")
+
+
+def run(args: argparse.Namespace) -> None:
+    from fraudlab.data.writing import check_path, write_table
+    from fraudlab.detector import load_model
+
+    check_path(args.out)
+    if args.out.resolve() == args.table.resolve():
+        raise UserError("--out names the table itself; choose another file for the scores.")
+    detector = load_model(args.model).with_id(args.id)
+    scores = detector.predict(args.table, args.vectors)
+    write_table(scores, args.out)
+    print(f"Flagged {scores['flagged'].sum():,} of {len(scores):,} clients; wrote {args.out}.")

@@ -1,0 +1,28 @@
+"""`fraudlab train`: fit on every labelled client and save the detector."""
+
+import argparse
+from pathlib import Path
+
+from fraudlab.commands.options import add_table_options, study_from, warn
+from fraudlab.errors import UserError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_table_options(parser)
+    parser.add_argument("--out", required=True, type=Path, metavar="MODEL", help="the model file to write")
+
+
+def run(args: argparse.Namespace) -> None:
+    from fraudlab.evaluation.metrics import Confusion
+
+    study = study_from(args).on_everything()
+    if args.out.resolve() == study.source:
+        raise UserError("--out names the table itself; choose another file for the model.")
+    warn(study.warnings)
+    study.detector().save(args.out)
+    rows, y = study.judged("folds")
+    counts = Confusion.of(y, study.decision.flagged[rows])
+    print(
+        f"Saved {args.out}, trained on {len(rows):,} labelled clients. Out of fold: "
+        f"precision {counts.precision:.3f}, recall {counts.recall:.3f}, F1 {counts.f1:.3f}."
+    )

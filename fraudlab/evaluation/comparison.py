@@ -1,0 +1,143 @@
+"""The thesis's three tables and its grid search, on the user's data."""
+
+from collections.abc import Callable
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fraudlab import progress
+from fraudlab.errors import UserError
+from fraudlab.evaluation.metrics import COUNTS, RATES, Confusion, Interval, f1_gain, f1_interval
+from fraudlab.models.classifiers import CLASSIFIERS
+from fraudlab.models.ensembles import METHODS
+from fraudlab.study import Study
+
+MOST_ROWS = 20_000  # tables that refit many times use a sample of this many clients
+TITLES = {
+    "accuracy": "Accuracy",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "mcc": "MCC",
+    "average_precision": "Average precision",
+    "tp": "Caught",
+    "fp": "Wrongly flagged",
+    "fn": "Missed",
+    "tn": "Cleared",
+}
+SPACES = {
+    "Full embedding": {"space": "text", "projection": "none"},
+    "2-D embedding": {"space": "text", "projection": "umap"},
+    "Behaviour": {"space": "behaviour", "projection": "none"},
+    "2-D embedding + behaviour": {"space": "both", "projection": "joined"},
+    "2-D map of both": {"space": "both", "projection": "umap"},
+}
+GRIDS: dict[str, dict[str, tuple[float, ...]]] = {
+    "boosting": {"learning_rate": (0.25, 0.5, 1.0), "trees": (60, 80, 100), "depth": (2, 3, 4)},
+    "forest": {"min_split": (2, 3), "trees": (60, 80, 100), "depth": (2, 3, 4)},
+}
+
+
+def method_table(study: Study, on: str = "test") -> pd.DataFrame:
+    """Classifier, clusters, AND, OR and the recommended detector, with a 95% interval on F1."""
+    rows = []
+    for method, result in study.results(on).items():
+        interval = f1_interval(Confusion(*(result[name] for name in COUNTS)))
+        figures = {title: result.get(name, np.nan) for name, title in TITLES.items()}
+        rows.append({"Method": METHODS[method], **figures, "F1 low": interval.low, "F1 high": interval.high})
+    return pd.DataFrame(rows)
+
+
+def verdict(study: Study) -> str:
+    """Which score is recommended, and how sure that choice is."""
+    best = study.recommendation
+    change = f"{best.gain.value:+.4f} (95% interval {best.gain.low:+.4f} to {best.gain.high:+.4f})"
+    noise = ", which is within noise" if best.gain.within_noise else ""
+    return f"Recommended: {best.name}. Out of fold, blending in the clusters changes average precision by {change}{noise}."
+
+
+def gains(study: Study) -> dict[str, Interval]:
+    """Each method's test F1 minus the classifier's, paired on the same clients."""
+    (rows, y), decisions = study.judged("test"), study.decisions()
+    alone = decisions.pop("classifier").flagged[rows]
+    return {method: f1_gain(y, decision.flagged[rows], alone) for method, decision in decisions.items()}
+
+
+def disagreements(study: Study) -> np.ndarray:
+    """The test rows that one block flags and the other does not, the highest score first."""
+    rows = np.flatnonzero(study.test & (study.classifier_decision.flagged != study.cluster_flags))
+    return rows[np.argsort(-study.scores.values[rows], kind="stable")]
+
+
+def bounded(study: Study) -> Study:
+    """The study, or one of a sample if its table is large."""
+    return study.replace(max_rows=MOST_ROWS) if len(study.folds) > MOST_ROWS else study
+
+
+def classifier_table(study: Study) -> pd.DataFrame:
+    """Random forest and boosting on text, behaviour and both."""
+    study = bounded(study)
+
+    def cell(name: str, blocks: str) -> dict[str, Any]:
+        variant = study.replace(classifier=name, features=blocks)
+        return _test_rates(variant, variant.classifier_decision.flagged)
+
+    cells = product(("forest", "boosting"), ("text", "behaviour", "both"))
+    return fill(
+        [
+            ({"Classifier": CLASSIFIERS[name].title, "Features": blocks.capitalize()}, (name, blocks))
+            for name, blocks in cells
+        ],
+        cell,
+    )
+
+
+def space_table(study: Study) -> pd.DataFrame:
+    """DBSCAN in each space, at the eps that is best there out of fold; the thesis's recipe keeps its own."""
+    study = bounded(study)
+    eps = study.settings.eps if study.settings.recipe == "thesis" else None
+
+    def cell(changes: dict[str, str]) -> dict[str, Any]:
+        variant = study.replace(clusterer="dbscan", eps=eps, **changes)
+        if changes["projection"] == "joined" and variant.vectors is None:
+            raise UserError("This table has no text.")
+        sampled = variant.placement.sampled
+        note = f"Clustered on a sample of {sampled:,}." if sampled else ""
+        return {"eps": variant.cut_eps, **_test_rates(variant, variant.cluster_flags), "Note": note}
+
+    return fill([({"DBSCAN on": title}, (changes,)) for title, changes in SPACES.items()], cell)
+
+
+def grid_search(study: Study) -> pd.DataFrame:
+    """Out-of-fold F1 over the thesis's grid for the chosen classifier."""
+    study, grid = bounded(study), GRIDS[study.settings.classifier]
+
+    def cell(point: dict[str, float]) -> dict[str, Any]:
+        variant = study.replace(**point)
+        rows, y = variant.judged("folds")
+        return {"f1": Confusion.of(y, variant.classifier_decision.flagged[rows]).f1}
+
+    points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    return fill([(point, (point,)) for point in points], cell)
+
+
+def fill(
+    cells: list[tuple[dict[str, Any], tuple[Any, ...]]], compute: Callable[..., dict[str, Any]]
+) -> pd.DataFrame:
+    """A row for each (heading, arguments), reported as it arrives. A cell that cannot run says why."""
+    rows = [dict(heading) for heading, _ in cells]
+    for done, (heading, arguments) in enumerate(cells):
+        with progress.step(done / len(cells), ", ".join(map(str, heading.values())), pd.DataFrame(rows)):
+            try:
+                rows[done] |= compute(*arguments)
+            except UserError as error:
+                rows[done]["Note"] = str(error)
+    return pd.DataFrame(rows)
+
+
+def _test_rates(study: Study, flagged: np.ndarray) -> dict[str, Any]:
+    rows, y = study.judged("test")
+    counts = Confusion.of(y, flagged[rows])
+    return {TITLES[name]: getattr(counts, name) for name in RATES}

@@ -1,0 +1,111 @@
+"""Everything label-free that models read about a set of clients."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from fraudlab import progress
+from fraudlab.data.splits import thin
+from fraudlab.errors import UserError
+from fraudlab.features.behaviour import Feature
+
+CHUNK = 20_000
+TEXT_COMPONENTS = 32
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """Row-aligned arrays. `vectors` and `components` are `None` where text is absent or not wanted."""
+
+    words: pd.DataFrame  # the text and categorical columns
+    behaviour: np.ndarray
+    features: tuple[Feature, ...]
+    vectors: np.ndarray | None
+    components: np.ndarray | None
+
+    def __len__(self) -> int:
+        return len(self.behaviour)
+
+    def take(self, rows: np.ndarray) -> "Inputs":
+        vectors, components = (None if a is None else a[rows] for a in (self.vectors, self.components))
+        return Inputs(self.words.iloc[rows], self.behaviour[rows], self.features, vectors, components)
+
+
+def in_chunks(compute: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, title: str = "") -> np.ndarray:
+    """`compute(rows)`, a few rows at a time so that memory stays bounded. There must be a row."""
+    for start in range(0, len(rows), CHUNK):
+        if title:
+            progress.report(start / len(rows), title)
+        part = compute(rows[start : start + CHUNK])
+        if start == 0:
+            result = np.empty((len(rows), *part.shape[1:]), part.dtype)
+        result[start : start + CHUNK] = part
+    return result
+
+
+@dataclass(frozen=True)
+class Basis:
+    """Principal axes. Sums run in double precision, so that a row's result is the same in any batch."""
+
+    mean: np.ndarray
+    axes: np.ndarray
+
+    @classmethod
+    def fit(cls, matrix: np.ndarray, rows: np.ndarray, count: int) -> "Basis":
+        sample = _finite(matrix[thin(rows, CHUNK)]).astype(float)
+        mean = sample.mean(axis=0)
+        sample -= mean
+        axes = np.linalg.eigh(sample.T @ sample)[1][:, ::-1][:, :count]
+        return cls(mean, axes * np.sign(axes[np.abs(axes).argmax(axis=0), range(axes.shape[1])]))
+
+    def project(self, matrix: np.ndarray) -> np.ndarray:
+        def part(rows: np.ndarray) -> np.ndarray:
+            return ((_finite(matrix[rows]) - self.mean) @ self.axes).round(6).astype(np.float32)
+
+        return in_chunks(part, np.arange(len(matrix)))
+
+
+def _finite(matrix: np.ndarray) -> np.ndarray:
+    if not np.isfinite(matrix).all():
+        raise UserError("The vectors hold a missing or infinite number; replace it and try again.")
+    return matrix
+
+
+def joined_text(frame: pd.DataFrame, columns: tuple[str, ...]) -> pd.Series:
+    """The text columns as one text a client."""
+    text = frame[columns[0]]
+    for column in columns[1:]:
+        text = text + " " + frame[column]
+    return text.str.strip()
+
+
+def text_vectors(frame: pd.DataFrame, columns: tuple[str, ...], model: str, mode: str) -> np.ndarray | None:
+    """Sentence vectors of the text columns, embedded as one text or side by side."""
+    from fraudlab.features.embedding import embed
+
+    if not columns:
+        return None
+    texts = [joined_text(frame, columns)] if mode == "joint" else [frame[column] for column in columns]
+    return np.hstack([embed(text.tolist(), model, dtype=np.float16) for text in texts])
+
+
+def own_vectors(source: str | Path | np.ndarray, rows: int) -> np.ndarray:
+    """The user's own embeddings, one for each row; a file is mapped, not read."""
+    try:
+        vectors = (
+            source if isinstance(source, np.ndarray) else np.load(source, mmap_mode="r", allow_pickle=False)
+        )
+    except (ValueError, EOFError) as error:
+        raise UserError(
+            "The vectors must be a whole .npy file of numbers, as numpy.save writes it."
+        ) from error
+    if getattr(vectors, "ndim", 0) != 2 or vectors.dtype.kind not in "fiu" or not vectors.shape[1]:
+        raise UserError("The vectors must be a 2-D array of numbers, with one row for each client.")
+    if len(vectors) != rows:
+        raise UserError(
+            f"There are {len(vectors):,} vectors for {rows:,} clients; give one for each row, in order."
+        )
+    return vectors

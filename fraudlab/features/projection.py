@@ -1,0 +1,52 @@
+"""Two dimensions out of many."""
+
+import sys
+import warnings
+
+import numpy as np
+
+from fraudlab import progress
+from fraudlab.features.inputs import Basis
+from fraudlab.features.space import distinct_rows, nearest
+
+NEIGHBOURS = 15
+FEWEST_FOR_UMAP = 30
+
+
+def pca(matrix: np.ndarray) -> np.ndarray:
+    flat = Basis.fit(matrix, np.arange(len(matrix)), 2).project(matrix)
+    return np.pad(flat, ((0, 0), (0, 2 - flat.shape[1])))
+
+
+def umap(matrix: np.ndarray, seed: int, min_dist: float = 0.0) -> np.ndarray:
+    """UMAP of the distinct rows; copies share a position, and so cannot scatter into false islands."""
+    first, which = distinct_rows(matrix)
+    if len(first) < FEWEST_FOR_UMAP:
+        return pca(matrix)
+    matrix = matrix[first]
+    progress.report(0.05, "Finding each client's neighbours")
+    distance, index = nearest(matrix, matrix, NEIGHBOURS)
+    first_use = (
+        ""
+        if "umap" in sys.modules
+        else " (UMAP compiles itself once after an install, for up to two minutes)"
+    )
+    progress.report(0.3, f"Laying out the map{first_use}")
+    from umap import UMAP
+
+    with warnings.catch_warnings(action="ignore"):
+        layout = UMAP(
+            n_neighbors=NEIGHBOURS,
+            min_dist=min_dist,
+            random_state=seed,
+            compatibility_layout=False,
+            precomputed_knn=(index, distance.astype(np.float32)),
+        ).fit_transform(matrix)
+    return layout[which]
+
+
+def compile_umap() -> None:
+    """Have numba compile and store UMAP's code before anybody waits for it; large tables take other paths."""
+    rng = np.random.default_rng(0)
+    for rows in (300, 3_000, 12_000):
+        umap(rng.random((rows, 8), dtype=np.float32), seed=0)

@@ -1,0 +1,92 @@
+"""The space in which distance between clients is measured, and who is near whom there."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fraudlab.data.splits import thin
+from fraudlab.errors import UserError
+from fraudlab.features.inputs import CHUNK, Basis, Inputs
+
+TEXT_WEIGHT = 0.5  # the text block's total standard deviation, beside 1 for behaviour
+WIDEST = 48  # more behaviour columns than this are reduced to as many principal components
+MEASURED = ("number", "category", "service", "requests", "burst")
+
+
+@dataclass(frozen=True)
+class Space:
+    """Text first, then behaviour, each scaled by the training rows."""
+
+    text: str  # "components", "vectors" or ""
+    text_scale: float
+    columns: np.ndarray
+    knots: np.ndarray | None  # quantiles of each column, or `None` to divide by the largest value
+    scale: np.ndarray
+    basis: Basis | None = None
+
+    @classmethod
+    def fit(
+        cls, inputs: Inputs, rows: np.ndarray, blocks: str, thesis: bool, whole_vectors: bool = False
+    ) -> "Space":
+        columns = np.array([i for i, f in enumerate(inputs.features) if f.kind in MEASURED], dtype=np.intp)
+        columns = columns[: 0 if blocks == "text" else None]
+        has_text = inputs.components is not None and blocks != "behaviour"
+        text = ("vectors" if whole_vectors else "components") if has_text else ""
+        if not text and not len(columns):
+            wanted = "text or behaviour" if blocks == "both" else blocks
+            raise UserError(f"This table has no {wanted} columns to work with; check the column roles.")
+        if thesis:
+            largest = np.array([np.abs(inputs.behaviour[rows, column]).max() for column in columns])
+            return cls(text, 1.0, columns, None, 1 / np.where(largest > 0, largest, 1))
+        sample = inputs.take(thin(rows, CHUNK))
+        knots = [
+            np.quantile(v[~np.isnan(v)] if np.isfinite(v).any() else [0], np.linspace(0, 1, 101))
+            for v in sample.behaviour[:, columns].T
+        ]
+        text_scale = TEXT_WEIGHT / _spread(getattr(sample, text)) if text else 1.0
+        space = cls(text, text_scale, columns, np.array(knots), np.ones(len(columns)))
+        ranks = space._behaviour(sample)
+        space = replace(space, scale=space.scale / _spread(ranks))
+        if len(columns) > WIDEST:
+            space = replace(space, basis=Basis.fit(ranks * space.scale, np.arange(len(ranks)), WIDEST))
+        return space
+
+    @property
+    def behaviour_width(self) -> int:
+        return self.basis.axes.shape[1] if self.basis else len(self.columns)
+
+    def coordinates(self, inputs: Inputs) -> np.ndarray:
+        text = [getattr(inputs, self.text).astype(np.float32) * self.text_scale] if self.text else []
+        return np.hstack([*text, self._behaviour(inputs)], dtype=np.float32)
+
+    def _behaviour(self, inputs: Inputs) -> np.ndarray:
+        values = np.asfortranarray(inputs.behaviour[:, self.columns], dtype=float)
+        for column, knots in enumerate(() if self.knots is None else self.knots):
+            distinct, first, count = np.unique(knots, return_index=True, return_counts=True)
+            ranks = np.interp(values[:, column], distinct, (first + (count - 1) / 2) / (len(knots) - 1))
+            values[:, column] = np.nan_to_num(ranks, nan=0.5)
+        values = values * self.scale
+        return self.basis.project(values) if self.basis else values
+
+
+def _spread(block: np.ndarray) -> float:
+    return float(np.sqrt(block.var(axis=0, dtype=float).sum())) or 1.0
+
+
+def nearest(references: np.ndarray, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Exact distances to, and indices of, each query's nearest references."""
+    from sklearn.neighbors import NearestNeighbors
+
+    search = NearestNeighbors(n_neighbors=min(count, len(references)), algorithm="brute").fit(references)
+    distance, index = search.kneighbors(queries)
+    return distance.round(5), index
+
+
+def distinct_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first of each distinct row, in order, and which of those each row equals."""
+    rows = np.ascontiguousarray(matrix + 0.0)  # adding 0 makes -0.0 equal to 0.0
+    _, first, which = np.unique(
+        rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel(), return_index=True, return_inverse=True
+    )
+    order = np.argsort(first)
+    return first[order], np.argsort(order)[which]
