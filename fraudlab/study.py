@@ -49,8 +49,8 @@ class Study(Graph):
     table = Stage(
         steps.load, "source", "test_source", "choices", "max_rows", slow="Reading the table", keep=3
     )
-    columns = Stage(column_summary, "table")
-    twins = Stage(splits.twin_groups, "table")
+    columns = Stage(column_summary, "table", slow="Summarising the columns")
+    twins = Stage(splits.twin_groups, "table", slow="Looking for copies")
     sides = Stage(
         steps.sides,
         "table",
@@ -66,7 +66,7 @@ class Study(Graph):
     train = Stage(lambda sides: sides == splits.TRAIN, "sides")
     test = Stage(lambda sides, table: (sides == splits.TEST) & (table.labels >= 0), "sides", "table")
     overlap = Stage(splits.overlap, "table", "twins", "sides")
-    leaks = Stage(find_leaks, "table", "train")
+    leaks = Stage(find_leaks, "table", "train", slow="Looking for leaks")
     roles = Stage(steps.roles_without, "table", "leaks", "keep", by_value=True)
     # From here on, no stage can see a test label: `labels` is -1 outside the training rows.
     labels = Stage(steps.training_labels, "table", "train", "verdict_book", "verdicts", by_value=True)

@@ -1,7 +1,9 @@
 """Two dimensions out of many."""
 
+import os
 import sys
 import warnings
+from pathlib import Path
 
 import numpy as np
 
@@ -45,8 +47,12 @@ def umap(matrix: np.ndarray, seed: int, min_dist: float = 0.0) -> np.ndarray:
     return layout[which]
 
 
-def compile_umap() -> None:
+def compile_umap(done: Path) -> None:
     """Have numba compile and store UMAP's code before anybody waits for it; large tables take other paths."""
+    if hasattr(os, "nice"):
+        os.nice(19)
     rng = np.random.default_rng(0)
     for rows in (300, 3_000, 12_000):
         umap(rng.random((rows, 8), dtype=np.float32), seed=0)
+    done.parent.mkdir(parents=True, exist_ok=True)
+    done.touch()

@@ -4,6 +4,7 @@ import contextlib
 import threading
 import warnings
 from collections import OrderedDict, defaultdict
+from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -19,6 +20,15 @@ BYTES_FOR_A_TABLE = 6 * 2**30
 
 _memory: defaultdict[str, OrderedDict[str, Any]] = defaultdict(OrderedDict)
 _lock = threading.Lock()
+
+
+@dataclass(frozen=True)
+class Unstored:
+    """A worker's result that did not fit on disk, on its way to the dashboard's memory."""
+
+    kind: str
+    key: str
+    value: Any
 
 
 def recall(kind: str, key: str) -> Any:

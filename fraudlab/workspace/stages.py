@@ -136,3 +136,11 @@ class Graph:
                 if earlier or stage.slow:
                     return earlier or name
         return None
+
+
+def run_stage(graph: Graph, name: str) -> cache.Unstored | None:
+    """In a worker: compute a slow stage and leave it on disk for the dashboard."""
+    value = getattr(graph, name)
+    if not graph.file(name).exists():  # it came from this worker's memory
+        cache.store(graph.file(name), value)
+    return None if graph.file(name).exists() else cache.Unstored(name, graph.recipe(name), value)

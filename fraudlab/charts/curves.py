@@ -1,0 +1,228 @@
+"""How well scores separate the classes."""
+
+from typing import Any
+
+import altair as alt
+import numpy as np
+import pandas as pd
+
+from fraudlab.charts import theme
+from fraudlab.evaluation.metrics import COUNTS, Confusion, Curve, wilson
+
+_UNIT = alt.Scale(domain=[0, 1])
+_TITLES = {
+    "recall": "Recall: share of fraud caught",
+    "precision": "Precision: share of flags that are fraud",
+    "alarms": "False alarms: share of legitimate flagged",
+}
+# Each cell of a confusion matrix: its count, title, column, row and colour.
+CELLS = (
+    ("tp", "Caught", "Flagged", "Fraud", theme.FRAUD),
+    ("fn", "Missed", "Not flagged", "Fraud", theme.FRAUD),
+    ("fp", "Wrongly flagged", "Flagged", "Legitimate", theme.LEGIT),
+    ("tn", "Cleared", "Not flagged", "Legitimate", theme.LEGIT),
+)
+
+
+def _points(curve: Curve, fraud_rate: float | None = None) -> pd.DataFrame:
+    thin = curve.thinned()
+    c, restated = thin.counts, thin.counts.at_rate(fraud_rate)
+    rates = {
+        "recall": c.recall,
+        "precision": restated.precision,
+        "alarms": c.false_alarm_rate,
+        "f1": restated.f1,
+    }
+    return pd.DataFrame(
+        {"threshold": thin.thresholds, **rates, **{name: getattr(c, name) for name in COUNTS}}
+    )
+
+
+def _lines(curves: Curve | dict[str, Curve], x: str, y: str, height: int) -> Any:
+    named = curves if isinstance(curves, dict) else {"": curves}
+    data = pd.concat([_points(curve)[["threshold", x, y]].assign(name=name) for name, curve in named.items()])
+    legend = alt.Legend(title=None, orient="bottom", labelLimit=320, columns=2) if len(named) > 1 else None
+    return (
+        alt.Chart(data, height=height)
+        .mark_line(strokeWidth=2.2)
+        .encode(
+            x=alt.X(f"{x}:Q", title=_TITLES[x], scale=_UNIT, axis=theme.PERCENT),
+            y=alt.Y(f"{y}:Q", title=_TITLES[y], scale=_UNIT, axis=theme.PERCENT),
+            order=alt.Order("threshold:Q", sort="descending"),
+            color=alt.Color(
+                "name:N", scale=alt.Scale(domain=list(named), range=list(theme.CATEGORIES)), legend=legend
+            ),
+            tooltip=[
+                alt.Tooltip("threshold:Q", format=".3~g"),
+                alt.Tooltip(f"{x}:Q", format=".1%"),
+                alt.Tooltip(f"{y}:Q", format=".1%"),
+            ],
+        )
+    )
+
+
+def _diagonal() -> Any:
+    return (
+        alt.Chart()
+        .mark_rule(color=theme.NEUTRAL, strokeDash=[4, 4])
+        .encode(x=alt.datum(0), y=alt.datum(0), x2=alt.datum(1), y2=alt.datum(1))
+    )
+
+
+def precision_recall(curves: Curve | dict[str, Curve], height: int = 320) -> Any:
+    """One curve, or several by name."""
+    return _lines(curves, "recall", "precision", height)
+
+
+def roc(curves: Curve | dict[str, Curve], height: int = 320) -> Any:
+    """One curve, or several by name."""
+    return _lines(curves, "alarms", "recall", height) + _diagonal()
+
+
+def live_threshold(curve: Curve, counts: Confusion, threshold: float, fraud_rate: float | None) -> Any:
+    """The precision-recall curve beside a confusion matrix that follows the pointer while it drags.
+
+    The selection `pick` holds the threshold at which the pointer was let go.
+    """
+    now = counts.at_rate(fraud_rate)
+    chosen = {
+        "threshold": threshold,
+        **counts.as_dict(),
+        "precision": now.precision,
+        "f1": now.f1,
+        "step": -1,
+    }
+    data = _points(curve, fraud_rate).rename_axis("step").reset_index()
+    data = pd.concat([data, pd.DataFrame([chosen])])[
+        ["step", "threshold", "recall", "precision", "f1", *COUNTS]
+    ]
+    drag = alt.selection_point(
+        name="drag",
+        fields=["step"],
+        nearest=True,
+        on="pointerdown, pointermove[event.buttons]",
+        value=-1,
+        clear=False,
+        toggle=False,
+    )
+    pick = alt.selection_point(
+        name="pick", fields=["threshold"], nearest=True, on="pointerup", clear=False, toggle=False
+    )
+    base = alt.Chart().encode(
+        x=alt.X("recall:Q", title=_TITLES["recall"], scale=_UNIT, axis=theme.PERCENT),
+        y=alt.Y("precision:Q", title=_TITLES["precision"], scale=_UNIT, axis=theme.PERCENT),
+    )
+    line = (
+        base.transform_filter("datum.step >= 0")
+        .mark_line(color=theme.LEGIT, strokeWidth=2.5)
+        .encode(order="step:Q")
+    )
+    handle = base.transform_filter(drag).mark_circle(
+        color=theme.FRAUD, size=260, opacity=1, stroke="white", strokeWidth=2
+    )
+    targets = base.mark_point(opacity=0, cursor="grab").add_params(drag, pick)
+    left = alt.layer(line, handle, targets, width=500, height=330)
+    return alt.hconcat(left, _live_matrix(drag), data=data, spacing=30).resolve_scale(color="independent")
+
+
+def _live_matrix(drag: Any) -> Any:
+    def by_cell(index: int) -> str:
+        return f"{ {cell[0]: cell[index] for cell in CELLS} }[datum.key]"
+
+    current = alt.Chart().transform_filter(drag)
+    cells = (
+        current.transform_fold(list(COUNTS))
+        .transform_calculate(name=by_cell(1), column=by_cell(2), row=by_cell(3))
+        .transform_calculate(
+            share="datum.value / max(1, datum.row == 'Fraud' ? datum.tp + datum.fn : datum.fp + datum.tn)"
+        )
+        .transform_calculate(note="datum.name + ' · ' + format(datum.share, '.1%')")
+        .encode(
+            x=alt.X(
+                "column:N",
+                title=None,
+                axis=alt.Axis(orient="top", labelAngle=0, labelFontSize=13),
+                scale=alt.Scale(paddingInner=0.03),
+            ),
+            y=alt.Y(
+                "row:N",
+                title=None,
+                axis=alt.Axis(labelAngle=-90, labelAlign="center", labelBaseline="bottom", labelFontSize=13),
+                scale=alt.Scale(paddingInner=0.03),
+            ),
+        )
+    )
+    fill = cells.mark_rect(cornerRadius=8).encode(
+        color=alt.Color("row:N", scale=theme.CLASSES, legend=None),
+        opacity=alt.Opacity("share:Q", scale=alt.Scale(domain=[0, 1], range=[0.1, 0.5]), legend=None),
+    )
+    count = cells.mark_text(fontSize=30, fontWeight=600, dy=-8, style="ink").encode(
+        text=alt.Text("value:Q", format=",")
+    )
+    note = cells.mark_text(fontSize=13, dy=20, style="ink").encode(text="note:N")
+    summary = "'Threshold ' + format(min(datum.threshold, 1), '.1%') + ' · precision ' + format(datum.precision, '.1%') + ' · recall ' + format(datum.recall, '.1%')"
+    caption = (
+        current.transform_calculate(text=summary)
+        .mark_text(fontSize=13, style="ink", y=350)
+        .encode(text="text:N")
+    )
+    return alt.layer(fill, count, note, caption, width=380, height=330)
+
+
+def score_histogram(y: np.ndarray, scores: np.ndarray, threshold: float) -> Any:
+    """Clients by score and label, on a log axis."""
+    counts = np.bincount(np.minimum(scores * 40, 39).astype(int) * 2 + (y == 1), minlength=80)
+    index = np.flatnonzero(counts)
+    data = pd.DataFrame(
+        {
+            "low": index / 80,
+            "high": (index + 0.9) / 80,
+            "clients": counts[index],
+            "label": np.where(index % 2, "Fraud", "Legitimate"),
+        }
+    )
+    bars = (
+        alt.Chart(data, height=300)
+        .mark_rect()
+        .encode(
+            x=alt.X("low:Q", title="Score", scale=_UNIT, axis=alt.Axis(format="%", tickCount=10)),
+            x2="high:Q",
+            y=alt.Y(
+                "clients:Q",
+                title="Clients (log scale)",
+                scale=alt.Scale(type="log", domainMin=0.7),
+                axis=alt.Axis(format=",", values=[10**i for i in range(7)]),
+            ),
+            y2=alt.datum(0.7),
+            color=alt.Color("label:N", scale=theme.CLASSES, legend=alt.Legend(title=None, orient="top")),
+            tooltip=["label:N", alt.Tooltip("clients:Q", format=",")],
+        )
+    )
+    return bars + alt.Chart().mark_rule(color=theme.MUTED, strokeDash=[5, 3], strokeWidth=2).encode(
+        x=alt.datum(min(threshold, 1))
+    )
+
+
+def reliability(y: np.ndarray, scores: np.ndarray) -> Any:
+    """Of the clients given about this score, how many are fraud? On the diagonal, scores mean what they say."""
+    band = np.minimum(scores * 10, 9).astype(int)
+    clients, fraud, said = (np.bincount(band, weights, 10) for weights in (None, y == 1, scores))
+    low, high = wilson(fraud, clients)
+    size = np.maximum(clients, 1)
+    data = pd.DataFrame(
+        {"score": said / size, "fraud": fraud / size, "low": low, "high": high, "clients": clients}
+    )[clients > 0]
+    base = alt.Chart(data, height=300).encode(
+        x=alt.X("score:Q", title="Score", scale=_UNIT, axis=theme.PERCENT)
+    )
+    points = base.mark_line(point={"color": theme.FRAUD, "size": 70}, color=theme.FRAUD).encode(
+        y=alt.Y("fraud:Q", title="Share that are fraud", scale=_UNIT, axis=theme.PERCENT),
+        tooltip=[
+            alt.Tooltip("score:Q", format=".1%"),
+            alt.Tooltip("fraud:Q", format=".1%"),
+            alt.Tooltip("clients:Q", format=","),
+        ],
+    )
+    return (
+        base.mark_rule(color=theme.FRAUD, opacity=0.5).encode(y="low:Q", y2="high:Q") + points + _diagonal()
+    )

@@ -1,0 +1,37 @@
+"""One colour-blind-safe palette, after Okabe and Ito, that reads on light and dark alike."""
+
+from typing import Any
+
+import altair as alt
+
+FRAUD = "#DD5F12"
+LEGIT = "#2E8BCB"
+NEUTRAL = "#98A2B0"
+GOOD = "#009E73"
+ACCENT = "#9467BD"
+YELLOW = "#E6B000"
+MUTED = "#76818F"  # for text and rules drawn inside a chart
+# For things that are neither fraud nor legitimate; fraud's colour is never among them.
+CATEGORIES = (LEGIT, GOOD, ACCENT, YELLOW, "#CC79A7", "#56B4E9", "#8C6D46", "#8FAE2B", "#5560D8", "#1BB5B5")
+FRAUD_RAMP = (LEGIT, "#C9BBA5", FRAUD)  # from surely legitimate to surely fraud
+VALUE_RAMP = ("#46449B", "#21918C", "#E3C520")
+HEAT_RAMP = ("#E4F0F9", "#1767A3")
+CLASSES = alt.Scale(domain=["Legitimate", "Fraud"], range=[LEGIT, FRAUD])
+PERCENT = alt.Axis(format="%", tickCount=5)
+
+
+def for_paper(chart: Any) -> Any:
+    """A chart styled for a slide or a report, where Streamlit's theme does not reach."""
+    ink = {
+        "labelColor": "#4A5563",
+        "titleColor": "#4A5563",
+        "labelFontSize": 11,
+        "titleFontSize": 12,
+        "titleFontWeight": "normal",
+    }
+    return (
+        chart.configure(font="Helvetica, Arial, sans-serif", background="white", padding=10)
+        .configure_axis(gridColor="#E8EBEF", domain=False, ticks=False, labelPadding=6, **ink)
+        .configure_legend(**ink)
+        .configure_view(stroke=None, continuousWidth=640)
+    )

@@ -1,0 +1,207 @@
+"""Slow work seen from a page: progress, time left, cancel, and the last result meanwhile."""
+
+import contextlib
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import streamlit as st
+
+from fraudlab.ui import session
+from fraudlab.ui.text import literal
+from fraudlab.workspace import cache, jobs
+from fraudlab.workspace.digest import digest
+from fraudlab.workspace.jobs import Job
+from fraudlab.workspace.stages import run_stage
+
+if TYPE_CHECKING:
+    from fraudlab.study import Study
+
+T = TypeVar("T")
+PATIENCE = 0.6  # seconds that a page waits for new work before it draws the last result instead
+STOPPED = "Stopped."
+
+
+class Interrupted(Exception):
+    """Work that failed or was cancelled, and that the user can start again."""
+
+    def __init__(self, message: str, lane: str) -> None:
+        self.message, self.lane = message, lane
+
+    def show(self) -> None:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            (st.info if self.message == STOPPED else st.error)(literal(self.message))
+            label = "Resume" if self.message == STOPPED else "Try again"
+            st.button(label, key=f"retry-{self.lane}-{_serial()}", on_click=_retry, args=(self.lane,))
+
+
+def call(
+    label: str, function: Callable[..., T], *arguments: Any, partial: Callable[[Any], object] | None = None
+) -> T:
+    """`function(*arguments)` from a worker, cached by its arguments. `partial` draws the results so far."""
+    name = f"{function.__module__}.{function.__qualname__}"
+    key = digest(name, arguments)
+    result = cache.recall(name, key)
+    if result is cache.MISSING:
+        job = _submit(name, key, label, function, *arguments)
+        result = _await(job, name, st.empty(), partial=partial)
+        cache.remember(name, key, result)
+    return result
+
+
+def ready(*stages: str, study: "Study | None" = None, provisional: bool = False) -> "Study":
+    """The tab's study, once these stages are instant.
+
+    Until then it is the last study that was, marked as out of date, or behaviour alone while text is
+    embedding; the page is drawn again when the work ends. With `provisional`, see `first_result`.
+    """
+    study, lane = study or session.study(), "+".join(stages)
+    last, deadline = st.session_state.setdefault("last-ready", {}), time.monotonic() + PATIENCE
+    job, early = None, None
+    with contextlib.suppress(Interrupted):  # it comes up again below, or in `finish`, and is shown there
+        while job := _advance(study, stages, lane):
+            (job.news if provisional else job.finished).wait(max(deadline - time.monotonic(), 0))
+            if not job.finished.is_set():
+                early = job.partial if provisional else None
+                break
+            _collect(job, lane)
+    if study.next_slow(*stages) and (stand_in := _stand_in(study, stages, job, last.get(lane))):
+        st.session_state.pending.append((study, stages, lane, stand_in[1], provisional and early is None))
+        st.session_state.first_result = early
+        return stand_in[0]
+    _complete(study, stages, lane, st.empty())
+    last[lane] = study
+    return study
+
+
+def first_result() -> Any:
+    """What the work behind a `provisional` call of `ready` has reported so far, if anything."""
+    return st.session_state.first_result
+
+
+def begin(status: Any) -> None:
+    st.session_state.update(pending=[], status=status, first_result=None, serial=0, drawn=[])
+
+
+def finish() -> None:
+    """With the page drawn, wait for whatever it was drawn without, then draw it again."""
+    for study, stages, lane, note, until_news in st.session_state.get("pending", ()):
+        try:
+            _complete(study, stages, lane, st.session_state.status, note, until_news)
+        except Interrupted as stop:
+            with st.session_state.status:
+                stop.show()
+            return
+        st.rerun()
+
+
+def _stand_in(
+    study: "Study", stages: tuple[str, ...], job: Job | None, last: "Study | None"
+) -> "tuple[Study, str] | None":
+    if last and last.identity == study.identity and not last.next_slow(*stages):
+        return last, "Out of date"
+    if study.next_slow(*stages) == "embedded" and (study.roles.numeric or study.roles.categorical):
+        with st.spinner(
+            "Looking for stored text vectors"
+        ):  # if they are all stored, they are worth waiting for
+            while job and not job.text and not job.finished.wait(0.1) and time.monotonic() - job.started < 20:
+                st.session_state.status.empty()  # lets a new click interrupt the wait
+        if not job or not job.finished.wait(0.5) or job.error:
+            alone = study.replace(space="behaviour", features="behaviour")
+            _complete(alone, stages, "behaviour+" + "+".join(stages), st.empty())
+            return alone, "Behaviour alone for now"
+    return None
+
+
+def _advance(study: "Study", stages: tuple[str, ...], lane: str) -> Job | None:
+    """The job for the next slow stage, or `None` when there is none left."""
+    name = study.next_slow(*stages)
+    if name is None:
+        jobs.release((session.tab(), lane))
+        return None
+    return _submit(lane, study.recipe(name), getattr(type(study), name).slow, run_stage, study, name)
+
+
+def _complete(
+    study: "Study", stages: tuple[str, ...], lane: str, place: Any, note: str = "", until_news: bool = False
+) -> None:
+    while job := _advance(study, stages, lane):
+        _await(job, lane, place, note, until_news=until_news)
+        if not job.finished.is_set():
+            return
+
+
+def _submit(lane: str, key: str, title: str, function: Callable[..., Any], *arguments: Any) -> Job:
+    if st.session_state.setdefault("stopped", {}).get(lane) == key:
+        raise Interrupted(STOPPED, lane)
+    st.session_state.setdefault("wanted", {})[lane] = key
+    return jobs.submit((session.tab(), lane), key, title, function, *arguments)
+
+
+def _await(
+    job: Job,
+    lane: str,
+    place: Any,
+    note: str = "",
+    partial: Callable[[Any], object] | None = None,
+    until_news: bool = False,
+) -> Any:
+    awaited = job.news if until_news else job.finished
+    if not awaited.wait(0 if note else 0.15):
+        with place.container():
+            with st.container(horizontal=True, vertical_alignment="center"):
+                bar = st.empty()
+                st.button(
+                    "Cancel", key=f"cancel-{lane}-{_serial()}", type="tertiary", on_click=_stop, args=(lane,)
+                )
+            below, drawn = st.empty(), None
+        while True:
+            bar.progress(min(max(job.fraction, 0.02), 1.0), _describe(job, note))
+            if partial and job.partial is not drawn:
+                drawn = job.partial
+                with below.container():
+                    partial(drawn)
+            if awaited.wait(0.15):
+                break
+        place.empty()
+    return _collect(job, lane) if job.finished.is_set() else None
+
+
+def _collect(job: Job, lane: str) -> Any:
+    if job.error:
+        raise Interrupted(job.error, lane)
+    jobs.release((session.tab(), lane))
+    if isinstance(job.result, cache.Unstored):
+        cache.remember(job.result.kind, job.result.key, job.result.value)
+    return job.result
+
+
+def _describe(job: Job, note: str) -> str:
+    left, spent = job.seconds_left, time.monotonic() - job.started
+    clock = (
+        f" · about {_duration(left)} left"
+        if left and spent > 2
+        else f" · {_duration(spent)}"
+        if spent > 2
+        else ""
+    )
+    return (f":orange-badge[{note}] " if note else "") + literal(job.text or job.title) + clock
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.0f} min"
+
+
+def _serial() -> int:
+    st.session_state.serial += 1
+    return st.session_state.serial
+
+
+def _stop(lane: str) -> None:
+    st.session_state.stopped[lane] = st.session_state.wanted[lane]
+    jobs.release((session.tab(), lane))
+
+
+def _retry(lane: str) -> None:
+    st.session_state.stopped.pop(lane, None)
+    jobs.release((session.tab(), lane))

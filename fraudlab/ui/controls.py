@@ -1,0 +1,66 @@
+"""Widgets bound to a setting: they show it, and changing them changes it."""
+
+from collections.abc import Callable
+from typing import Any
+
+import streamlit as st
+
+from fraudlab.ui import session
+
+
+def bound(
+    widget: Callable[..., Any],
+    name: str,
+    label: str,
+    *arguments: Any,
+    value: Any = None,
+    store: Callable[[Any], dict[str, Any]] | None = None,
+    **options: Any,
+) -> Any:
+    """`widget` showing the setting `name`, or `value` if given. `store` turns a new value into changes."""
+    key = f"setting-{name}"
+    value = getattr(session.settings(), name) if value is None else value
+    if key not in st.session_state or st.session_state[key] != value:
+        st.session_state[key] = value
+
+    def changed() -> None:
+        new = st.session_state[key]
+        session.update(**(store(new) if store else {name: new}))
+
+    return widget(label, *arguments, key=key, on_change=changed, **options)
+
+
+def slider(name: str, label: str, low: float, high: float, step: float = 1, **options: Any) -> Any:
+    """A loaded value beyond the usual range stretches the range."""
+    value = options.get("value", getattr(session.settings(), name))
+    return bound(
+        st.slider, name, label, min_value=min(low, value), max_value=max(high, value), step=step, **options
+    )
+
+
+def choice(name: str, label: str, titles: dict[Any, str], **options: Any) -> Any:
+    return bound(st.selectbox, name, label, list(titles), format_func=titles.get, **options)
+
+
+def segments(name: str, label: str, titles: dict[Any, str], **options: Any) -> Any:
+    return bound(
+        st.segmented_control,
+        name,
+        label,
+        list(titles),
+        format_func=titles.get,
+        required=True,
+        width="stretch",
+        **options,
+    )
+
+
+def number(name: str, label: str, low: float, step: float, **options: Any) -> Any:
+    return bound(
+        st.number_input,
+        name,
+        label,
+        min_value=min(low, getattr(session.settings(), name)),
+        step=step,
+        **options,
+    )

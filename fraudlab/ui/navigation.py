@@ -1,0 +1,37 @@
+"""The pages: the main path first, the further methods apart."""
+
+from typing import Any
+
+import streamlit as st
+
+from fraudlab.paths import APP_ROOT
+
+SECTIONS = {
+    "": {
+        "data": "table_view",
+        "map": "scatter_plot",
+        "classifier": "tune",
+        "ensemble": "join_inner",
+        "review": "fact_check",
+        "report": "description",
+    },
+    "Further methods": {"traffic": "swap_vert", "imbalance": "balance", "insider": "person_search"},
+}
+
+
+def current_page() -> Any:
+    st.session_state.routed = True
+    pages = {
+        section: [
+            st.Page(APP_ROOT / "pages" / f"{name}.py", title=name.capitalize(), icon=f":material/{icon}:")
+            for name, icon in names.items()
+            if (APP_ROOT / "pages" / f"{name}.py").exists()
+        ]
+        for section, names in SECTIONS.items()
+    }
+    pages[""].append(st.Page(_open_map, title="fraudlab", default=True, visibility="hidden"))
+    return st.navigation(pages, position="top")
+
+
+def _open_map() -> None:
+    st.switch_page(APP_ROOT / "pages" / "map.py", query_params=st.query_params.to_dict())

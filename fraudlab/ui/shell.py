@@ -1,0 +1,99 @@
+"""What every page has around it: the heading, the settings menu, progress, and errors as one sentence."""
+
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import streamlit as st
+
+from fraudlab.data.values import Ambiguous
+from fraudlab.errors import UserError, sentence
+from fraudlab.settings import Settings
+from fraudlab.ui import background, navigation, session
+from fraudlab.ui.text import literal, say
+from fraudlab.workspace import jobs
+
+_HERE = Path(__file__).parent
+_STYLE = (_HERE / "style.css").read_text()
+_LOGO = (_HERE / "logo.svg").read_text()
+_HIDE_CONTROLS = '[data-testid="stColumn"]:has(> div > div > .st-key-controls), [class*="st-key-controls"] { display: none; }'
+
+
+@contextmanager
+def page(question: str) -> Iterator[None]:
+    """Wrap a page. Tuning controls go in a container whose key starts with "controls", to hide when presenting."""
+    st.set_page_config(layout="wide", page_icon=_LOGO.replace("0 0 132 32", "0 0 32 32"))
+    if not st.session_state.get("routed"):  # the first deep link after a start skips app.py
+        navigation.current_page()
+        st.rerun()
+    st.logo(_LOGO, size="large")
+    st.html(f"<style>{_STYLE}{_HIDE_CONTROLS * session.presenting()}</style>")
+    with guard():
+        if st.query_params.get("view") != session.tab():
+            st.query_params["view"] = session.tab()
+        heading, status, menu = st.columns([5, 4.3, 1.1], vertical_alignment="center")
+        heading.title(question)
+        with menu:
+            _settings_menu()
+        background.begin(status.empty())
+    with guard():
+        yield
+    with guard():
+        background.finish()
+        jobs.compile_ahead()
+
+
+@contextmanager
+def guard() -> Iterator[None]:
+    """Show whatever goes wrong inside as one sentence, and carry on after it."""
+    try:
+        yield
+    except Ambiguous as question:
+        st.warning(literal(question), icon=":material/help:")
+        title = {
+            "positive": "Which value means fraud?",
+            "date_order": "Which comes first, day (dmy) or month (mdy)?",
+        }
+        if answer := st.selectbox(title[question.field], question.options, index=None, width=420):
+            session.update(**{question.field: answer})
+            st.rerun()
+    except background.Interrupted as stop:
+        stop.show()
+    except Exception as error:
+        if not isinstance(error, UserError | OSError):
+            traceback.print_exc()
+        st.error(literal(sentence(error)), icon=":material/error:")
+
+
+def _settings_menu() -> None:
+    with st.popover(
+        "Settings", icon=":material/settings:", width="stretch", key="settings-menu", on_change="rerun"
+    ) as menu:
+        if not menu.open:
+            return
+        say(f"Table: {session.view().table.name}", muted=True)
+        with st.container(horizontal=True):
+            for name, title in (("default", "Default preset"), ("thesis", "Thesis preset")):
+                st.button(title, on_click=use_preset, args=(name,))
+        st.toggle(
+            "Presentation: hide the tuning controls",
+            session.presenting(),
+            on_change=lambda: st.session_state.update(presenting=not session.presenting()),
+        )
+        st.download_button(
+            "Save settings as TOML",
+            session.settings().to_toml(),
+            "fraudlab.toml",
+            on_click="ignore",
+            icon=":material/download:",
+        )
+        file = st.file_uploader("Load settings", type="toml")
+        if file and st.session_state.get("settings-file") != file.file_id:
+            with guard():
+                session.use(Settings.from_toml(file.getvalue().decode("utf-8-sig", "replace")))
+                st.session_state["settings-file"] = file.file_id
+
+
+def use_preset(name: str) -> None:
+    session.use(session.settings().with_preset(name))

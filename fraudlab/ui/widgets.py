@@ -1,0 +1,125 @@
+"""Charts, tables and confusion matrices as every page shows them."""
+
+import re
+from typing import Any
+
+import pandas as pd
+import streamlit as st
+
+from fraudlab.charts import export
+from fraudlab.charts.curves import CELLS
+from fraudlab.data.writing import csv_bytes
+from fraudlab.evaluation.metrics import Confusion, ratio
+from fraudlab.ui.text import figures
+
+PERCENTS = ("Accuracy", "Precision", "Recall", "F1", "Average precision")
+
+
+def dark() -> bool:
+    return st.context.theme.type == "dark"
+
+
+def chart(picture: Any, name: str, **options: Any) -> Any:
+    """Draw a chart, with PNG and SVG downloads on hover.
+
+    Text marks with `style="ink"` take the theme's text colour.
+    """
+    slug, drawn = _slug(name), st.session_state.setdefault("drawn", [])
+    again = (
+        f"-{drawn.count(slug)}" if slug in drawn else ""
+    )  # a chart that fills in is drawn many times a run
+    drawn.append(slug)
+    ink = {
+        "ink": {"fill": "#E6EAF0" if dark() else "#1B2430"},
+        "halo": {"stroke": "#10151C" if dark() else "#FFFFFF"},
+    }
+    with st.container(key=f"chart-{slug}{again}"):
+        event = st.altair_chart(picture.configure(style=ink), **{"width": "stretch", **options})
+        with st.popover(
+            ":material/download:", type="tertiary", key=f"save-{slug}{again}", on_change="ignore"
+        ):
+            for kind, draw in (("png", export.png), ("svg", export.svg)):
+                st.download_button(
+                    f"Download {kind.upper()}",
+                    lambda draw=draw: draw(picture),
+                    f"{slug}.{kind}",
+                    on_click="ignore",
+                    type="tertiary",
+                    key=f"{kind}-{slug}{again}",
+                )
+    return event
+
+
+def download_table(frame: Any, name: str, label: str = "Download CSV") -> None:
+    """A CSV download that is built only when clicked. `frame` is a DataFrame, or a function that returns one."""
+    slug = _slug(name.removesuffix(".csv"))
+    st.download_button(
+        label,
+        lambda: csv_bytes(frame() if callable(frame) else frame),
+        f"{slug}.csv",
+        "text/csv",
+        key=f"csv-{slug}",
+        on_click="ignore",
+        type="tertiary",
+        icon=":material/download:",
+    )
+
+
+def results_table(results: pd.DataFrame) -> None:
+    """A comparison table, with the best value of each measure marked."""
+    shown = results.copy()
+    if "F1 low" in shown:
+        bounds = zip(shown.pop("F1 low"), shown.pop("F1 high"), strict=True)
+        shown.insert(
+            list(shown).index("F1") + 1,
+            "F1, 95% interval",
+            ["" if pd.isna(low) else f"{low:.1%} – {high:.1%}" for low, high in bounds],
+        )
+    if "Note" in shown:
+        notes = shown.pop("Note").fillna("")
+        shown = shown.assign(Note=notes) if notes.any() else shown
+    formats = (
+        dict.fromkeys(shown.select_dtypes("number"), "{:,.0f}")
+        | dict.fromkeys(PERCENTS, "{:.1%}")
+        | {"MCC": "{:.3f}", "eps": "{:.3g}"}
+    )
+    marked = [name for name in (*PERCENTS, "MCC") if name in shown]
+    style = shown.style.format({name: form for name, form in formats.items() if name in shown}, na_rep="")
+    st.dataframe(
+        style.highlight_max(marked, props="background-color: rgba(0,158,115,0.2); font-weight: 700"),
+        hide_index=True,
+        placeholder="",
+    )
+
+
+def confusion(counts: Confusion) -> None:
+    """Counts, and each as a share of its true class."""
+    cells = []
+    for name, title, _, row, colour in CELLS:
+        share = ratio(
+            getattr(counts, name), counts.tp + counts.fn if row == "Fraud" else counts.fp + counts.tn
+        )
+        shade = f"background:{colour}{int(24 + 100 * share):02x}"
+        cells.append(
+            f'<td style="{shade}"><b>{getattr(counts, name):,}</b><small>{title} · {share:.1%}</small></td>'
+        )
+    st.html(
+        '<table class="fl-matrix"><tr><th style="width:4.6rem"></th><th>Flagged</th><th>Not flagged</th></tr>'
+        f"<tr><th>Fraud</th>{''.join(cells[:2])}</tr><tr><th>Legitimate</th>{''.join(cells[2:])}</tr></table>"
+    )
+
+
+def rates(counts: Confusion, **more: str) -> None:
+    figures(
+        {
+            "Precision": f"{counts.precision:.1%}",
+            "Recall": f"{counts.recall:.1%}",
+            "F1": f"{counts.f1:.1%}",
+            "MCC": f"{counts.mcc:.3f}",
+            **more,
+        }
+    )
+
+
+def _slug(name: str) -> str:
+    return re.sub(r"\W+", "-", name.lower()).strip("-")

@@ -1,0 +1,23 @@
+import os
+
+import pytest
+from dashboard import browser, dashboard, page  # noqa: F401
+from spark_cluster import spark_master  # noqa: F401
+
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def workspace(tmp_path_factory):
+    """No test touches the user's own workspace."""
+    os.environ["FRAUDLAB_HOME"] = str(tmp_path_factory.mktemp("workspace"))
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    """An empty workspace, and nothing in memory."""
+    from fraudlab.workspace import cache
+
+    cache.forget()
+    monkeypatch.setenv("FRAUDLAB_HOME", str(tmp_path / "home"))
+    return tmp_path / "home"

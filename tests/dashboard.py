@@ -1,0 +1,125 @@
+"""A real server and a real browser, for tests and benchmarks."""
+
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+expect.set_options(timeout=120_000)
+FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-quic"]
+
+
+class Server:
+    """`fraudlab app` on a free port, with a workspace of its own."""
+
+    def __init__(self, home, *arguments, command=None):
+        with socket.socket() as probe:
+            probe.bind(("127.0.0.1", 0))
+            self.port = probe.getsockname()[1]
+        self.url, self.home = f"http://127.0.0.1:{self.port}", home
+        self.command = command or [sys.executable, "-m", "fraudlab", "app", *map(str, arguments)]
+
+    def start(self):
+        settings = {
+            "FRAUDLAB_HOME": self.home,
+            "STREAMLIT_SERVER_HEADLESS": "true",
+            "STREAMLIT_SERVER_PORT": self.port,
+        }
+        environment = os.environ | {name: str(value) for name, value in settings.items()}
+        self.process = subprocess.Popen(self.command, env=environment, stdout=subprocess.DEVNULL)
+        for _ in range(2400):
+            assert self.process.poll() is None, "the server stopped"
+            with socket.socket() as probe:
+                if probe.connect_ex(("127.0.0.1", self.port)) == 0:
+                    return self
+            time.sleep(0.05)
+        raise TimeoutError("the server did not start")
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def __enter__(self):
+        return self.start()
+
+    def __exit__(self, *_):
+        self.kill()
+
+
+@contextmanager
+def chromium():
+    """The system's Chromium, or Playwright's own where there is none."""
+    found = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=found, args=FLAGS)
+
+
+def new_page(browser, **options):
+    """A 1440 x 900 tab. A request for any other machine is blocked, and listed in `page.outside`."""
+    page = browser.new_context(viewport={"width": 1440, "height": 900}, **options).new_page()
+    page.set_default_timeout(120_000)
+    page.outside = []
+
+    def block(route):
+        page.outside.append(route.request.url)
+        route.abort()
+
+    page.route(lambda url: url.startswith("http") and urlsplit(url).hostname != "127.0.0.1", block)
+    return page
+
+
+def settle(page):
+    """Wait until the page has been drawn and no work is left."""
+    page.locator("h1").first.wait_for()
+    for _ in range(2):
+        page.wait_for_timeout(350)
+        page.locator('[data-testid="stApp"][data-test-script-state="notRunning"]').wait_for(timeout=300_000)
+
+
+def visit(page, name):
+    page.get_by_role("link", name=name).first.click()
+    page.wait_for_url(f"**/{name.lower()}*")
+    settle(page)
+
+
+def slide(page, label, key, times=1):
+    """Move a slider with the keyboard."""
+    page.get_by_role("slider", name=label, exact=True).focus()
+    for _ in range(times):
+        page.keyboard.press(key)
+    page.wait_for_timeout(300)
+    settle(page)
+
+
+def choose(page, label, option):
+    page.get_by_role("combobox", name=label).click()
+    page.get_by_role("option", name=option).first.click()
+    settle(page)
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with chromium() as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def dashboard(tmp_path_factory):
+    """One server on the sample. A new tab starts from the last tab's settings, so put back what you change."""
+    with Server(tmp_path_factory.mktemp("dashboard")) as server:
+        yield server
+
+
+@pytest.fixture
+def page(browser):
+    tab = new_page(browser)
+    yield tab
+    assert not tab.outside
+    tab.context.close()
