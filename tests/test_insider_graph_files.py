@@ -267,3 +267,11 @@ def test_a_graph_file_is_analysed_without_loading_pandas(tmp_path):
     arguments = ["insider", "graph", str(sample.SAMPLE_GRAPH), "--out", str(tmp_path / "out.csv")]
     code = f"import sys, fraudlab.cli; fraudlab.cli.main({arguments}); print('pandas' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).endswith("False\n")
+
+
+def test_volumes_are_read_as_the_file_spells_its_numbers(tmp_path):
+    (tmp_path / "a.csv").write_text(
+        "user;action;status;bytes\nu;get;200.0;1.500\nu;put;200;2.000.000\nu;end;;20\n"
+    )
+    (example,) = files.read_examples(tmp_path / "a.csv")
+    assert example.graph.labels[3:] == ("200", "200", "1,000 to 9,999", "1,000,000 to 9,999,999", "10 to 99")

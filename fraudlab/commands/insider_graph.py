@@ -67,7 +67,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    implied = {"method": "ensemble"} if args.mode or args.verdicts else {}
+    implied: dict[str, Any] = {"method": "ensemble"} if args.mode or args.verdicts else {}
     implied |= {"mode": "feedback"} if args.verdicts else {}
     options = Options(**implied | _given(Options, args))
     check_path(args.out)

@@ -9,7 +9,7 @@ from fraudlab.data.source import Source
 from fraudlab.errors import UserError
 from fraudlab.insider.graphs import gfile, jsonfile
 from fraudlab.insider.graphs.graph import Example
-from fraudlab.insider.graphs.sessions import Columns, sessions
+from fraudlab.insider.graphs.sessions import Columns, column_for, sessions
 from fraudlab.workspace.home import atomic
 
 MAX_CHARACTERS = 2**29
@@ -21,7 +21,7 @@ def kind_of(path: Path) -> str:
     with Source.of(path, whole=True).open() as file:
         start = file.read(4096).translate(None, b"\xef\xbb\xbf\xff\xfe\x00").lstrip()
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if start.startswith((b"[", b"{")) and re.search(rb'"(vertex|edge)"\s*:', start):
+    if (start.startswith((b"[", b"{")) or suffix == ".json") and re.search(rb'"(vertex|edge)"\s*:', start):
         return "json"
     like_g = re.match(rb"(?i)%|/[/*]|x[pn]\s|xp#|v[ \t]+\d+[ \t]", start) and suffix not in (".csv", ".tsv")
     return "g" if like_g or suffix in (".g", ".graph") else "table"
@@ -38,13 +38,20 @@ def read_examples(path: str | Path, columns: Columns = GUESSED, directed: bool =
     except (EOFError, zlib.error):
         raise UserError(f"{path.name} is damaged or cut short: export or download it again.") from None
     if kind == "table":
-        from fraudlab.data.reading import read_table
-
-        return sessions(read_table(path, text=True), columns)
+        return _read_sessions(path, columns)
     examples = jsonfile.parse(text) if kind == "json" else gfile.parse(text, directed)
     if not any(example.graph.labels for example in examples):
         raise UserError(f'{path.name} has no vertices: declare each on a line such as v 1 "login".')
     return examples
+
+
+def _read_sessions(path: Path, columns: Columns) -> list[Example]:
+    from fraudlab.data.reading import read_table
+
+    table = read_table(path, text=True)
+    if volume := column_for(table, columns, "volume"):
+        table[volume] = read_table(path)[volume]  # only the whole file can tell what 1.500 means
+    return sessions(table, columns)
 
 
 def _text(path: Path) -> str:

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 IDLE_MINUTES = 30
 MOST_EVENTS = 50
+_ROW = "position in the event table"
 LEAVES = {
     "resource": ("resource_type", "resource_kind", "object_type"),
     "outcome": ("outcome", "status", "status_code", "result"),
@@ -54,33 +55,39 @@ def sessions(table: "pd.DataFrame", columns: Columns) -> list[Example]:
     return examples
 
 
+def column_for(table: "pd.DataFrame", columns: Columns, name: str) -> str | None:
+    """The table's column for one of the optional fields of `Columns`."""
+    from fraudlab.insider.events import find_column, require_column
+
+    if (given := getattr(columns, name)) is not None:
+        return require_column(table, name, given) if given else None
+    found = find_column(table, {**LEAVES, "session": ("session", "session_id")}.get(name, ()))
+    return None if found == require_column(table, "action", columns.action) else found
+
+
 def _events(table: "pd.DataFrame", columns: Columns) -> "pd.DataFrame":
     """The events in stream order, with their row numbers and details."""
-    from fraudlab.insider.events import as_text, find_column, require_column, to_events
+    from fraudlab.data.values import to_categories
+    from fraudlab.insider.events import as_text, to_events
 
-    action = require_column(table, "action", columns.action)
-    numbered = table.copy(deep=False)
-    numbered[action] = np.arange(len(table))  # rides through the sort, to fetch the other columns by
-    events = to_events(numbered, columns.user, action, columns.time)
-    events["row"] = events["action"].astype(int)
-    ordered = table.iloc[events["row"]].reset_index(drop=True)
-    events["action"], events["session"], events["role"] = as_text(ordered[action]), "", ""
-    for name, usual in {**LEAVES, "session": ("session", "session_id"), "role": ()}.items():
-        given = getattr(columns, name)
-        column = require_column(table, name, given) if given else find_column(table, usual)
-        if column is not None and given != "" and (given or column != action):
-            events[name] = _buckets(ordered[column]) if name == "volume" else as_text(ordered[column])
+    numbered = table.assign(**{_ROW: np.arange(len(table))})
+    events = to_events(numbered, columns.user, columns.action, columns.time, keep=[_ROW])
+    ordered = table.iloc[events[_ROW]].reset_index(drop=True)
+    events["session"], events["role"] = "", ""
+    spellings = {"session": as_text, "volume": _buckets}
+    for name in (*LEAVES, "session", "role"):
+        if column := column_for(table, columns, name):
+            events[name] = spellings.get(name, to_categories)(ordered[column])
     return events
 
 
 def _buckets(values: "pd.Series") -> "pd.Series":
-    """Powers of ten, since exact amounts never repeat."""
-    from fraudlab.data.values import to_numbers
+    """Powers of ten, since exact amounts never repeat. Words such as `large` stay as they are."""
+    from fraudlab.data.values import to_categories, to_numbers
 
-    numbers = to_numbers(values)
-    powers = np.floor(np.log10(numbers.clip(0.5, 1e18)))
+    powers = np.floor(np.log10(to_numbers(values).clip(0.5, 1e18)))
     names = {power: f"{10**power:,} to {10 ** (power + 1) - 1:,}" for power in range(19)} | {-1: "under 1"}
-    return powers.map(names).astype("str").fillna("")
+    return powers.map(names).astype("str").fillna(to_categories(values))
 
 
 def _seconds(events: "pd.DataFrame") -> np.ndarray:
@@ -103,7 +110,7 @@ def _numbered(events: "pd.DataFrame", leaves: Sequence[str]) -> "pd.DataFrame":
 def _chain(rows: list[int], values: dict[str, list], leaves: Sequence[str]) -> tuple[Graph, tuple[str, ...]]:
     """A session's graph, and ids that give each vertex's row in the table."""
     labels: list[str] = [values["action"][row] for row in rows]
-    ids = [str(values["row"][row] + 1) for row in rows]
+    ids = [str(values[_ROW][row] + 1) for row in rows]
     edges: list[Edge] = [(i, i + 1, "next", True) for i in range(len(rows) - 1)]
     for leaf in leaves:
         for event, row in enumerate(rows):

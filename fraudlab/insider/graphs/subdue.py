@@ -14,6 +14,7 @@ from fraudlab.insider.graphs.packed import Packed
 from fraudlab.insider.graphs.shapes import Shape
 
 SHORTLIST = 4  # for each place in the beam, how many children get their exact value worked out
+MAX_EDGES = 300  # matching recurses once for each edge of a pattern
 
 
 class Pattern(NamedTuple):
@@ -48,8 +49,9 @@ def discover(graph: Packed, options: Options, results: int = 3) -> Discovery:
     while children := _shortlist(graph, parents, options, slots, _hopeless(best, options)):
         valued = sorted(((value(graph, child, options.measure), child) for child in children), key=_order)
         best = sorted(best + valued[:results], key=_order)[:results]
-        if not left:
-            notes.append(f"The pattern search reached its budget of {options.limit:,} expansions.")
+        if not left or len(children[0].shape.graph.edges) == MAX_EDGES:
+            budget = f"{MAX_EDGES} edges" if left else f"{options.limit:,} expansions"
+            notes.append(f"The pattern search reached its budget of {budget}.")
             break
         beam = [child for _, child in valued[: min(options.beam, left)]]
         parents, left = beam, left - len(beam)
