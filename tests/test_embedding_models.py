@@ -62,7 +62,7 @@ def isolated(monkeypatch, tmp_path):
     monkeypatch.setattr(encoders, "models_folder", lambda: tmp_path / "prepared")
     monkeypatch.setattr(encoders, "has_gpu", lambda: False)
     monkeypatch.setattr(socket, "getaddrinfo", refuse)
-    yield
+    yield attempts
     encoders.encoder_for.cache_clear()
     assert attempts == []
 
@@ -137,13 +137,17 @@ def test_a_model_without_its_vocabulary_is_refused(tmp_path):
         embed(["a"], model)
 
 
-@pytest.mark.parametrize(
-    ("name", "message"), [("nobody/nothing", "could not be downloaded"), ("", "no name")]
-)
-def test_a_missing_model_is_one_sentence(monkeypatch, name, message):
-    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
-    with pytest.raises(UserError, match=message):
-        embed(["a"], name)
+def test_no_model_and_no_network_is_one_sentence_without_retries(isolated, monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", False)
+    with pytest.raises(UserError, match="could not be downloaded"):
+        embed(["a"], "nobody/nothing")
+    assert 1 <= len(isolated) <= 2
+    isolated.clear()
+
+
+def test_a_blank_model_name_is_refused():
+    with pytest.raises(UserError, match="no name"):
+        embed(["a"], "")
 
 
 @pytest.mark.parametrize("seed", range(5))

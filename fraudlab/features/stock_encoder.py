@@ -26,12 +26,20 @@ def load_stock(model: str, device: str | None = None) -> Any:
             ) from error
     report(0, "Downloading the text model (once)")
     try:
+        _reach_hub()
         return _load(model, device, offline=False)
     except Exception as error:
         raise UserError(
             f"The text model {model} is not on this machine and could not be downloaded; check its name "
             "and the network, or give the folder of a model that needs no code of its own."
         ) from error
+
+
+def _reach_hub() -> None:
+    """Fail at once with no network: the loader would retry each file for over a minute in all."""
+    from huggingface_hub import constants, get_session
+
+    get_session().head(constants.ENDPOINT, timeout=10, follow_redirects=False)
 
 
 def _load(model: str, device: str | None, offline: bool) -> Any:
