@@ -1,6 +1,7 @@
 """`fraudlab insider`: masquerades in command streams, anomalies in activity graphs."""
 
 import argparse
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,7 +10,7 @@ from fraudlab.errors import UserError
 from fraudlab.insider.sequences.methods import FALSE_ALARMS, METHODS, MODELS
 
 if TYPE_CHECKING:
-    import pandas as pd
+    from fraudlab.insider.sequences.trial import Trial
 
 COLUMNS = ["user", "block", "score", "flagged"]
 INJECTION = ("rate", "run", "drift", "outsiders", "seed")
@@ -62,44 +63,39 @@ def _add_commands(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.insider_kind == "graph":
         return insider_graph.run(args)
-    from fraudlab.data.reading import read_table
     from fraudlab.data.writing import check_path, write_table
-    from fraudlab.insider.sequences.detection import detect
-    from fraudlab.insider.sequences.labels import Measure, labelled
 
     check_path(args.out)
     if args.out.resolve() in {path.resolve() for path in (args.events, args.labels, args.verdicts) if path}:
         raise UserError(f"{args.out} is one of the inputs: write the scores to another file.")
-    events, labels = _inputs(args)
-    verdicts = read_table(args.verdicts, text=True) if args.verdicts else None
+    trial = _trial(args)
     options = {"false_alarms": args.false_alarms, "models": args.models, "spark": args.spark}
-    blocks = detect(events, args.train, args.block, args.method, verdicts=verdicts, **options).blocks
-    table = blocks[COLUMNS] if args.rate is None or labels is None else labelled(blocks[COLUMNS], labels)
-    write_table(table, args.out)
-    flagged = blocks[blocks["flagged"]]
-    users = f"{flagged['user'].nunique():,} of {blocks['user'].nunique():,} users"
-    print(f"Flagged {len(flagged):,} of {len(blocks):,} blocks, from {users}.")
-    if labels is not None:
-        for name, figure in Measure.of(blocks, labels, verdicts).worded().items():
-            print(f"{name:<14}{figure:>7}")
+    outcome = trial.score(trial.events(), args.method, **options)
+    write_table(outcome.blocks[[*COLUMNS, "label"] if trial.injection else COLUMNS], args.out)
+    print(outcome.detection.summary())
+    if outcome.measure:
+        print(*(f"{name:<14}{figure:>7}" for name, figure in outcome.measure.worded().items()), sep="\n")
+    elif outcome.problem and args.labels:
+        raise UserError(outcome.problem)
+    elif outcome.problem:
+        warnings.warn(outcome.problem, stacklevel=1)
 
 
-def _inputs(args: argparse.Namespace) -> tuple["pd.DataFrame", "pd.DataFrame | None"]:
-    """The events, with any injected masquerades, and the labels to measure against."""
+def _trial(args: argparse.Namespace) -> "Trial":
     from fraudlab.data.reading import read_table
-    from fraudlab.insider.events import read_events
-    from fraudlab.insider.sequences.injection import Injection, inject
-    from fraudlab.insider.sequences.labels import block_labels, event_labels
+    from fraudlab.insider.sequences.injection import Injection
     from fraudlab.insider.sequences.streams import Layout
+    from fraudlab.insider.sequences.trial import EventFile, Trial
 
-    layout = Layout(args.train, args.block)
     plan = {name: getattr(args, name) for name in INJECTION if getattr(args, name) is not None}
     if plan and args.rate is None:
         raise UserError(f"--{next(iter(plan))} describes an injection: add --inject RATE.")
     if plan and (args.labels or args.verdicts):
         raise UserError("--inject renumbers the blocks: leave out --labels and --verdicts.")
-    events = read_events(args.events, args.user, args.action, args.time)
-    if plan:
-        events = inject(events, args.train, args.block, Injection(**plan))
-        return events, event_labels(events, layout)
-    return events, block_labels(read_table(args.labels, text=True)) if args.labels else None
+    return Trial(
+        EventFile(args.events, args.user, args.action, args.time),
+        Layout(args.train, args.block),
+        args.labels,
+        Injection(**plan) if plan else None,
+        read_table(args.verdicts, text=True) if args.verdicts else None,
+    )

@@ -32,6 +32,12 @@ class Detection:
     blame: dict[str, np.ndarray]
     too_short: int  # users with nothing after their training events
 
+    def summary(self) -> str:
+        """How much was flagged, in a sentence."""
+        flagged = self.blocks.loc[self.blocks["flagged"], "user"]
+        users = f"{flagged.nunique():,} of {len(self.streams):,} users"
+        return f"{len(flagged):,} of {len(self.blocks):,} blocks are flagged, from {users}."
+
     def users(self) -> pd.DataFrame:
         """One row a user, ranked by how far their strangest block passes their threshold."""
         blocks = self.blocks.assign(margin=self.blocks["score"] - self.blocks["threshold"])
@@ -44,11 +50,13 @@ class Detection:
         return table.sort_values(["margin", "flagged"], ascending=False).drop(columns="margin").reset_index()
 
     def explain(self, user: str, block: int) -> pd.DataFrame:
-        """A scored block's commands in order, each with its `blame` and how often it was `used_before`."""
+        """A scored block's commands in order, each with its `blame` and its uses in earlier unflagged events."""
         if user not in self.blame or block not in self.layout.scored(len(self.streams[user].actions)):
             raise UserError(f"User {user!r} has no scored block {block}: choose one from the results.")
         span, actions = self.layout.span(block), self.streams[user].actions
-        commands, earlier = pd.Series(actions[span], dtype="str"), pd.Series(actions[: span.start])
+        flagged = self.blocks.loc[self.blocks["flagged"] & (self.blocks["user"] == user), "block"]
+        trusted = ~np.isin(self.layout.numbers(np.arange(span.start)), flagged)
+        commands, earlier = pd.Series(actions[span], dtype="str"), pd.Series(actions[: span.start][trusted])
         blame = self.blame[user][span.start - self.layout.train : span.stop - self.layout.train]
         used = earlier.value_counts().reindex(commands, fill_value=0).to_numpy()
         return pd.DataFrame({"command": commands, "blame": blame, "used_before": used})

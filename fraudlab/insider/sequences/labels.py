@@ -13,7 +13,7 @@ from fraudlab.insider.events import NAMES, as_text, find_column
 from fraudlab.insider.sequences.streams import Layout
 
 KEY = ["user", "block"]
-MISS_COST, ALARM_COST = 1, 6
+ALARM_COST = 6  # in misses
 
 
 def block_labels(table: pd.DataFrame) -> pd.DataFrame:
@@ -38,6 +38,11 @@ def event_labels(events: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     numbers = layout.numbers(events.groupby("user").cumcount().to_numpy())
     labels = pd.DataFrame({"user": events["user"], "block": numbers, "label": _binary(events["label"])})
     return labels.query("label >= 0").groupby(KEY, as_index=False, sort=False).max()
+
+
+def unmarked(events: pd.DataFrame) -> pd.DataFrame:
+    """The events that are not labelled as a masquerade."""
+    return events[_binary(events["label"]) != 1] if "label" in events else events
 
 
 def _binary(values: pd.Series) -> np.ndarray:
@@ -94,7 +99,7 @@ class Measure:
             **{f"Hits at {100 * rate:g}%": self.hits_at(rate) for rate in (0.01, 0.013, 0.05)},
             "Hits": hits,
             "False alarms": alarms,
-            "Cost": 100 * (MISS_COST * (1 - hits) + ALARM_COST * alarms),
+            "Cost": 100 * (1 - hits + ALARM_COST * alarms),
         }
 
     def worded(self) -> dict[str, str]:
