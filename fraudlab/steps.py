@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,8 +33,29 @@ Encoded = tuple[Behaviour, np.ndarray, tuple[Feature, ...]]
 
 
 def choices(s: Settings) -> Choices:
-    ignore = (*s.ignore, s.split_column) if s.split == "column" and s.split_column else s.ignore
-    return Choices(s.id, s.label, s.positive, s.time, s.text, s.numeric, s.categorical, ignore, s.date_order)
+    side = (s.split_column,) if s.split == "column" and s.split_column else ()
+    text, numeric, categorical = (
+        tuple(c for c in role if c not in side) for role in (s.text, s.numeric, s.categorical)
+    )
+    return Choices(
+        s.id, s.label, s.positive, s.time, text, numeric, categorical, (*s.ignore, *side), s.date_order
+    )
+
+
+def with_roles(roles: Roles, edits: dict[str, str]) -> dict[str, Any]:
+    """The settings that keep these roles but for `edits`; a new id, label or time displaces the old one."""
+    single = ("id", "label", "time")
+    role = {
+        c: "ignored" if r in single and r in edits.values() else r for c, r in roles.by_column().items()
+    } | edits
+    role.pop(SIDE, None)
+    named = {
+        name: tuple(c for c, r in role.items() if r == name)
+        for name in (*single, "text", "numeric", "categorical", "ignored")
+    }
+    changes: dict[str, Any] = named | {name: "".join(named[name][:1]) for name in single}
+    changes["ignore"] = changes.pop("ignored")
+    return changes | {"positive": roles.positive if changes["label"] == roles.label else None}
 
 
 def load(

@@ -299,6 +299,11 @@ class Study(Graph):
         )
 
 
+def score_file(study: Study, table: Path, vectors: Path | None = None) -> pd.DataFrame:
+    """A new file's predictions under this study's detector."""
+    return study.detector().predict(table, vectors)
+
+
 def _file(path: str | Path) -> Path:
     found = Path(path).expanduser()
     if not found.is_file():

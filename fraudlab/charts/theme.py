@@ -30,7 +30,12 @@ def for_paper(chart: Any) -> Any:
         "titleFontWeight": "normal",
     }
     return (
-        chart.configure(font="Helvetica, Arial, sans-serif", background="white", padding=10)
+        chart.configure(
+            font="Helvetica, Arial, sans-serif",
+            style={"ink": {"fill": "#1B2430"}, "halo": {"stroke": "white"}},
+            background="white",
+            padding=10,
+        )
         .configure_axis(gridColor="#E8EBEF", domain=False, ticks=False, labelPadding=6, **ink)
         .configure_legend(**ink)
         .configure_view(stroke=None, continuousWidth=640)

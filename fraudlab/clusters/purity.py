@@ -156,3 +156,18 @@ class Clusters:
         if self.sizes[1:].max() >= 0.95 * len(self.labels):
             return "One cluster swallows almost everything. Lower eps to split it."
         return None
+
+
+def summary(table: pd.DataFrame) -> str:
+    """A cluster table in one sentence."""
+    flagged = table[table["flagged"]]
+    if not table["labelled"].any():
+        return f"The clients form {len(table):,} clusters. With no labels, none has a purity yet."
+    if flagged.empty:
+        return (
+            f"None of the {len(table):,} clusters is pure enough to flag. Lower the purity threshold, or eps."
+        )
+    return (
+        f"{len(flagged):,} of {len(table):,} clusters are flagged. Together they are "
+        f"{flagged['fraud'].sum() / flagged['labelled'].sum():.0%} fraud, and hold {flagged['share_of_fraud'].sum():.0%} of all known fraud."
+    )

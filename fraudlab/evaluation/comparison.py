@@ -53,22 +53,38 @@ def method_table(study: Study, on: str = "test") -> pd.DataFrame:
 def verdict(study: Study) -> str:
     """Which score is recommended, and how sure that choice is."""
     best = study.recommendation
-    change = f"{best.gain.value:+.4f} (95% interval {best.gain.low:+.4f} to {best.gain.high:+.4f})"
-    noise = ", which is within noise" if best.gain.within_noise else ""
-    return f"Recommended: {best.name}. Out of fold, blending in the clusters changes average precision by {change}{noise}."
+    return (
+        f"Recommended: {best.name}. Out of fold, blending changes average precision by {points(best.gain)}."
+    )
 
 
-def gains(study: Study) -> dict[str, Interval]:
-    """Each method's test F1 minus the classifier's, paired on the same clients."""
+def gain_summary(study: Study) -> str:
+    """How often the blocks disagree, and what joining them does to F1, paired on the same test clients."""
     (rows, y), decisions = study.judged("test"), study.decisions()
-    alone = decisions.pop("classifier").flagged[rows]
-    return {method: f1_gain(y, decision.flagged[rows], alone) for method, decision in decisions.items()}
+    flags = {method: decision.flagged[rows] for method, decision in decisions.items()}
+    gains = [f"{METHODS[m]} by {points(f1_gain(y, flags[m], flags['classifier']))}" for m in ("and", "or")]
+    differing = np.count_nonzero(flags["classifier"] != flags["clusters"])
+    return f"The two disagree on {differing:,} test clients. Against the classifier alone, F1 moves with {' and with '.join(gains)}."
 
 
-def disagreements(study: Study) -> np.ndarray:
-    """The test rows that one block flags and the other does not, the highest score first."""
+def points(gain: Interval) -> str:
+    """A difference of two rates, with its 95% interval."""
+    value, low, high = (f"{100 * v:+.2f}".replace("-", "−") for v in (gain.value, gain.low, gain.high))
+    return f"{value} points ({low} to {high}{', within noise' if gain.within_noise else ''})"
+
+
+def disagreements(study: Study) -> pd.DataFrame:
+    """The test clients that one block flags and the other does not, the highest score first."""
     rows = np.flatnonzero(study.test & (study.classifier_decision.flagged != study.cluster_flags))
-    return rows[np.argsort(-study.scores.values[rows], kind="stable")]
+    rows = rows[np.argsort(-study.scores.values[rows], kind="stable")]
+    ours = {
+        "Client": study.table.ids[rows],
+        "Flagged by": np.where(study.cluster_flags[rows], "Clusters", "Classifier"),
+        "Truth": np.where(study.table.labels[rows] == 1, "Fraud", "Legitimate"),
+        "Score": study.scores.values[rows],
+    }
+    text = study.table.frame[[c for c in study.roles.text if c not in ours]].iloc[rows]
+    return pd.concat([pd.DataFrame(ours), text.reset_index(drop=True)], axis=1)
 
 
 def bounded(study: Study) -> Study:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from fraudlab.data import splits
 from fraudlab.errors import UserError
-from fraudlab.evaluation.comparison import TITLES, bounded, fill
+from fraudlab.evaluation.comparison import TITLES, bounded, fill, points
 from fraudlab.evaluation.metrics import Confusion, Curve, f1_gain, f1_interval
 from fraudlab.study import Study
 
@@ -42,6 +42,11 @@ def split_table(study: Study, group_column: str | None = None) -> pd.DataFrame:
     )
 
 
+def grouping_columns(study: Study) -> list[str]:
+    roles = study.table.roles
+    return [*roles.categorical, *roles.ignored, *roles.text]
+
+
 def _cluster_sides(study: Study) -> np.ndarray:
     """Hold out whole clusters of a map of everybody, as campaigns never seen before; the draw reads no label."""
     everybody = study.replace(split="none")
@@ -61,15 +66,8 @@ def baseline_table(study: Study) -> pd.DataFrame:
         rivals[f"Best single column: {name}"] = values[rows] >= threshold, values[rows]
     table = [{"Method": "This detector", **_figures(y, ours, study.decision.scores.values[rows])}]
     for title, (flagged, scores) in rivals.items():
-        lead = f1_gain(y, ours, flagged)
-        note = f"The detector's F1 is {lead.value:+.3f} from this ({lead.low:+.3f} to {lead.high:+.3f})"
-        table.append(
-            {
-                "Method": title,
-                **_figures(y, flagged, scores),
-                "Note": note + (", within noise." if lead.within_noise else "."),
-            }
-        )
+        note = f"The detector's F1 differs by {points(f1_gain(y, ours, flagged))}."
+        table.append({"Method": title, **_figures(y, flagged, scores), "Note": note})
     return pd.DataFrame(table)
 
 

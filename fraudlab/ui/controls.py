@@ -7,6 +7,8 @@ import streamlit as st
 
 from fraudlab.ui import session
 
+BLOCKS = {"both": "Both", "text": "Text", "behaviour": "Behaviour"}
+
 
 def bound(
     widget: Callable[..., Any],
@@ -18,7 +20,7 @@ def bound(
     **options: Any,
 ) -> Any:
     """`widget` showing the setting `name`, or `value` if given. `store` turns a new value into changes."""
-    key = f"setting-{name}"
+    key = options.pop("key", f"setting-{name}")
     value = getattr(session.settings(), name) if value is None else value
     if key not in st.session_state or st.session_state[key] != value:
         st.session_state[key] = value

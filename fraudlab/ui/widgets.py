@@ -1,7 +1,9 @@
 """Charts, tables and confusion matrices as every page shows them."""
 
+import html
 import re
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import streamlit as st
@@ -10,7 +12,11 @@ from fraudlab.charts import export
 from fraudlab.charts.curves import CELLS
 from fraudlab.data.writing import csv_bytes
 from fraudlab.evaluation.metrics import Confusion, ratio
-from fraudlab.ui.text import figures
+from fraudlab.ui import background
+from fraudlab.ui.text import figures, say
+
+if TYPE_CHECKING:
+    from fraudlab.study import Study
 
 PERCENTS = ("Accuracy", "Precision", "Recall", "F1", "Average precision")
 
@@ -92,19 +98,40 @@ def results_table(results: pd.DataFrame) -> None:
     )
 
 
-def confusion(counts: Confusion) -> None:
+def filling_table(name: str, compute: Callable[..., pd.DataFrame], *arguments: Any) -> None:
+    """A comparison table that fills in as a worker computes it."""
+    results = background.call(f"Comparing {name}", compute, *arguments, partial=results_table)
+    results_table(results)
+    download_table(results, name)
+
+
+def requested(label: str, about: str) -> bool:
+    """A button that stays pressed for as long as `about` is the same."""
+    if st.session_state.get(f"asked-{label}") != about:
+        st.button(label, type="primary", on_click=st.session_state.update, args=({f"asked-{label}": about},))
+    return st.session_state.get(f"asked-{label}") == about
+
+
+def sample_note(study: "Study") -> None:
+    from fraudlab.evaluation.comparison import MOST_ROWS
+
+    if len(study.folds) > MOST_ROWS:
+        say(f"Computed on a random sample of {MOST_ROWS:,} of the {len(study.folds):,} clients.", muted=True)
+
+
+def confusion(counts: Confusion, title: str = "") -> None:
     """Counts, and each as a share of its true class."""
     cells = []
-    for name, title, _, row, colour in CELLS:
+    for name, outcome, _, row, colour in CELLS:
         share = ratio(
             getattr(counts, name), counts.tp + counts.fn if row == "Fraud" else counts.fp + counts.tn
         )
         shade = f"background:{colour}{int(24 + 100 * share):02x}"
         cells.append(
-            f'<td style="{shade}"><b>{getattr(counts, name):,}</b><small>{title} · {share:.1%}</small></td>'
+            f'<td style="{shade}"><b>{getattr(counts, name):,}</b><small>{outcome} · {share:.1%}</small></td>'
         )
     st.html(
-        '<table class="fl-matrix"><tr><th style="width:4.6rem"></th><th>Flagged</th><th>Not flagged</th></tr>'
+        f'<table class="fl-matrix"><tr><th class="fl-corner">{html.escape(title)}</th><th>Flagged</th><th>Not flagged</th></tr>'
         f"<tr><th>Fraud</th>{''.join(cells[:2])}</tr><tr><th>Legitimate</th>{''.join(cells[2:])}</tr></table>"
     )
 

@@ -1,0 +1,117 @@
+"""What colour each client gets on the map."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from PIL import ImageColor
+
+from fraudlab.charts import theme
+from fraudlab.data.cells import to_text
+
+if TYPE_CHECKING:
+    from fraudlab.study import Study
+
+STEPS = 40
+# Each colouring, with the stages that it reads.
+COLOURINGS = {
+    "Label": (),
+    "Cluster": ("clusters",),
+    "Purity": ("clusters",),
+    "Score": ("decision",),
+    "Error": ("decision",),
+    "Anomaly": ("anomaly",),
+}
+
+
+@dataclass(frozen=True)
+class Paint:
+    """A level for each client, and each level's colour; higher levels are drawn on top."""
+
+    levels: np.ndarray
+    colours: list[str]
+    legend: dict[str, str]  # name -> colour
+
+
+def paint(study: "Study", colouring: str) -> Paint:
+    if colouring == "Label":
+        return by_label(study.table.labels)
+    if colouring == "Cluster":
+        levels = np.r_[np.arange(len(study.clusters.sizes) - 1) % len(theme.CATEGORIES) + 1, 0].astype(
+            np.uint8
+        )
+        return Paint(
+            levels.take(study.clusters.labels), [theme.NEUTRAL, *theme.CATEGORIES], {"Noise": theme.NEUTRAL}
+        )
+    if colouring == "Purity":
+        purity = np.r_[study.cluster_table["purity"], np.nan]
+        found = _ramp(purity, theme.FRAUD_RAMP, ["0% fraud", "50%", "100% fraud"], "Noise or unlabelled")
+        return Paint(found.levels.take(study.clusters.labels), found.colours, found.legend)
+    if colouring == "Score":
+        return _ramp(study.decision.scores.values, theme.FRAUD_RAMP, ["Score 0%", "50%", "100%"], "")
+    if colouring == "Anomaly":
+        return by_column(pd.Series(study.anomaly))
+    outcome = (
+        np.array([[0, 0], [1, 3], [4, 2]], np.uint8)
+        .ravel()
+        .take(2 * (study.labels + 1) + study.decision.flagged)
+    )
+    names = ("Test or unlabelled", "Cleared", "Caught", "Wrongly flagged", "Missed")
+    return _named(outcome, names, [theme.NEUTRAL, theme.LEGIT, theme.FRAUD, theme.YELLOW, theme.ACCENT])
+
+
+def by_label(labels: np.ndarray) -> Paint:
+    levels = np.array([0, 2, 1], np.uint8).take(labels)
+    return _named(levels, ("Legitimate", "Unlabelled", "Fraud"), [theme.LEGIT, theme.NEUTRAL, theme.FRAUD])
+
+
+def by_column(values: pd.Series) -> Paint:
+    """Numbers and times by their rank, since counts have long tails; anything else by its commonest values."""
+    sample = values.dropna()
+    sample = sample.iloc[:: max(1, len(sample) // 20_000)]
+    if values.dtype.kind in "iufM" and sample.nunique() > 2:
+        marks = sample.quantile(np.linspace(0, 1, STEPS), interpolation="lower")
+        names = [
+            f"{mark:%Y-%m-%d}"
+            if values.dtype.kind == "M"
+            else f"{mark:,.0f}"
+            if abs(mark) >= 100
+            else f"{mark:.3g}"
+            for mark in marks.iloc[[0, STEPS // 2, -1]]
+        ]
+        edges, numbers = (
+            v.to_numpy("datetime64[us]" if values.dtype.kind == "M" else float) for v in (marks, values)
+        )
+        ranks = np.where(values.isna(), np.nan, np.searchsorted(edges, numbers) / (STEPS - 1))
+        return _ramp(ranks, theme.VALUE_RAMP, names, "Blank")
+    common = sample.value_counts().index[:8]
+    names = [name[:24] or "(blank)" for name in to_text(pd.Series(common))]
+    return _named(
+        (common.get_indexer(values) + 1).astype(np.uint8),
+        ("Other", *names),
+        [theme.NEUTRAL, *theme.CATEGORIES[: len(names)]],
+    )
+
+
+def _named(levels: np.ndarray, names: tuple[str, ...], colours: list[str]) -> Paint:
+    return Paint(
+        levels,
+        colours,
+        {name: colours[i] for i, name in reversed(list(enumerate(names))) if (levels == i).any()},
+    )
+
+
+def _ramp(values: np.ndarray, stops: tuple[str, ...], names: list[str], blank: str) -> Paint:
+    """`values` run from 0 to 1, or are NaN."""
+    rgb = np.array([ImageColor.getrgb(stop) for stop in stops])
+    mixed = np.column_stack(
+        [np.interp(np.linspace(0, 1, STEPS), np.linspace(0, 1, len(stops)), channel) for channel in rgb.T]
+    )
+    colours = [theme.NEUTRAL, *("#" + bytes(colour).hex() for colour in mixed.astype(np.uint8))]
+    levels = np.fmax(np.minimum(values, 1) * (STEPS - 1) + 1.5, 0).astype(np.uint8)
+    return Paint(
+        levels,
+        colours,
+        dict(zip(names, stops, strict=True)) | ({} if levels.all() else {blank: theme.NEUTRAL}),
+    )

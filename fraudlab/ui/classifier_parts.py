@@ -1,0 +1,104 @@
+"""The Classifier page's controls, and its parts that hold state."""
+
+import pandas as pd
+import streamlit as st
+
+from fraudlab.charts import curves, summaries
+from fraudlab.evaluation import comparison
+from fraudlab.evaluation.metrics import Confusion, Curve
+from fraudlab.models.classifiers import CLASSIFIERS, entry
+from fraudlab.models.thresholds import top
+from fraudlab.ui import background, controls, session, threshold, widgets
+from fraudlab.ui.text import say
+
+_SLIDERS = {
+    "trees": ("Trees", 10, 500, 10),
+    "depth": ("Depth", 1, 12, 1),
+    "learning_rate": ("Learning rate", 0.01, 1.0, 0.01),
+    "min_split": ("Fewest clients to split", 2, 20, 1),
+}
+
+
+def model_controls() -> None:
+    chosen = session.settings().classifier
+    controls.choice(
+        "classifier",
+        "Classifier",
+        {name: e.title for name, e in CLASSIFIERS.items() if not e.advanced or name == chosen},
+    )
+    controls.segments("features", "Learn from", controls.BLOCKS)
+    for knob in entry(chosen).knobs:
+        controls.slider(knob, *_SLIDERS[knob])
+    study = session.study()
+    if (most := study.training.most_rows) and len(study.known.rows) > most:
+        say(f"Each fold is fitted on a sample of {most:,} clients.", muted=True)
+
+
+def advanced_controls() -> None:
+    with st.expander("Advanced", key="classifier-advanced", on_change="rerun") as advanced:
+        if advanced.open:
+            from fraudlab.models.resampling.registry import SAMPLERS
+
+            controls.choice(
+                "classifier",
+                "Any classifier",
+                {name: e.title for name, e in CLASSIFIERS.items()},
+                key="any-classifier",
+            )
+            controls.choice("sampler", "Resampling", dict(SAMPLERS))
+            controls.bound(
+                st.toggle,
+                "positive_unlabelled",
+                "“Not flagged” means “not reviewed”",
+                help="Positive-unlabelled training: unflagged clients that look like fraud count partly as fraud.",
+            )
+            threshold.fraud_rate_control()
+
+
+def live_curve(curve: Curve, counts: Confusion, at: float) -> None:
+    def pick() -> None:
+        if picked := st.session_state["live-curve"].selection.get("pick"):
+            session.update(rule="fixed", threshold=min(picked[0]["threshold"], 1.0))
+
+    picture = curves.live_threshold(curve, counts, at, session.settings().fraud_rate)
+    widgets.chart(
+        picture, "threshold", key="live-curve", on_select=pick, selection_mode="pick", width="content"
+    )
+
+
+def grid_search() -> None:
+    study = session.study()
+    study = study.replace(
+        **{name: values[0] for name, values in comparison.GRIDS[study.settings.classifier].items()}
+    )
+    if not widgets.requested("Run the thesis's grid search", study.fingerprint):
+        return
+    widgets.sample_note(study)
+
+    def draw(results: pd.DataFrame) -> None:
+        widgets.chart(summaries.grid(results), "grid search", width="content")
+
+    results = background.call("Grid search", comparison.grid_search, study, partial=draw)
+    best = results.to_dict("records")[results["f1"].argmax()]
+    f1 = best.pop("f1")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        say(
+            f"The best F1 out of fold is {f1:.1%}, with "
+            + ", ".join(f"{name.replace('_', ' ')} {value:g}" for name, value in best.items())
+            + "."
+        )
+        st.button("Use these values", on_click=session.update, kwargs=best)
+    draw(results)
+
+
+def anomalies() -> None:
+    """What can be done with no labels."""
+    with st.expander("Advanced: rank clients by how unusual they are", expanded=True):
+        study = background.ready("anomaly")
+        say(
+            "An isolation forest's score. Unusual is not the same as fraud, but it is where to start labelling."
+        )
+        scored = study.table.frame.copy(deep=False)
+        scored.insert(0, "Anomaly score", study.anomaly, allow_duplicates=True)
+        st.dataframe(scored.iloc[top(study.anomaly, 200)], hide_index=True)
+        widgets.download_table(scored, "anomaly scores")

@@ -1,0 +1,53 @@
+import streamlit as st
+
+from fraudlab.charts import summaries
+from fraudlab.ui import background, data_parts, session, shell, widgets
+from fraudlab.ui.text import figures, literal, say
+
+with shell.page("What is in the table?"):
+    source, main = st.columns([3.3, 8.7], gap="large")
+    with source.container(key="controls"):
+        with shell.guard():
+            data_parts.source_controls()
+        with st.expander("Text embedding"), shell.guard():
+            data_parts.embedding_controls()
+        with st.expander("Test clients"), shell.guard():
+            data_parts.split_controls()
+
+    with main, shell.guard():
+        data_parts.reset_button()
+        study = background.ready("columns", "leaks")
+        labels, roles = study.table.labels, study.roles
+        fraud, legitimate, unlabelled = (int((labels == value).sum()) for value in (1, 0, -1))
+        name = "The synthetic sample" if data_parts.is_sample() else study.name
+        balance = (
+            f"{fraud / (fraud + legitimate):.1%} of the labelled ones are fraud"
+            if fraud + legitimate
+            else "none is labelled"
+        )
+        say(f"{name} has {len(labels):,} clients; {balance}.")
+        figures(
+            {
+                "Training clients": f"{study.train.sum():,}",
+                "Held out to test": f"{study.test.sum():,}",
+                "Text columns": f"{len(roles.text):,}",
+                "Behaviour columns": f"{len(roles.numeric) + len(roles.categorical):,}",
+                "Columns with gaps": f"{(study.columns['missing'] > 0).sum():,}",
+            }
+        )
+        widgets.chart(summaries.class_balance(fraud, legitimate, unlabelled), "class balance")
+        data_parts.leak_controls(study)
+        if study.shortage:
+            st.info(literal(study.shortage), icon=":material/label_off:")
+        columns, rows = st.tabs(["Columns and their roles", "First rows"])
+        with columns:
+            data_parts.role_editor(study)
+        rows.dataframe(study.table.frame[:200], hide_index=True, placeholder="")
+        for note in (*study.table.warnings, *study.overlap):
+            say(note, muted=True)
+        st.page_link(
+            data_parts.MAP_PAGE,
+            label="See them on the map",
+            icon=":material/arrow_forward:",
+            query_params={"view": session.tab()},
+        )
