@@ -11,6 +11,8 @@ from fraudlab.insider.graphs.gbad import Finding, Scorer
 from fraudlab.insider.graphs.graph import Edge, Example, Graph
 from fraudlab.insider.graphs.subdue import Pattern
 
+RARE = 0.01
+
 
 class Anomaly(NamedTuple):
     """GBAD's scores are lower for stranger findings. The ensemble's are higher, and it sets `flagged`."""
@@ -77,6 +79,10 @@ class Report:
     gave_up: int = 0  # examples in which matching ran out of steps
     examples: int = 0
     voted: bool = False  # by the ensemble
+
+    def stands_out(self, anomaly: Anomaly) -> bool:
+        """Flagged by the ensemble, or else a difference that occurs once or in at most 1% of the examples."""
+        return anomaly.flagged if self.voted else anomaly.seen <= max(1, RARE * self.examples)
 
     def table(self) -> tuple[list[str], list[list[object]]]:
         """A header, and a row for each anomaly. Ranks count from 1 within each method."""

@@ -10,7 +10,7 @@ import numpy as np
 from fraudlab import progress
 from fraudlab.errors import UserError
 from fraudlab.insider.boosting import MODES, Booster, boost, consensus, least_agreeing
-from fraudlab.insider.graphs.anomalies import Anomaly, Report
+from fraudlab.insider.graphs.anomalies import RARE, Anomaly, Report
 from fraudlab.insider.graphs.gbad import Scan, Scorer, Tally, scan
 from fraudlab.insider.graphs.graph import Example, Graph, split
 from fraudlab.insider.graphs.normal import propose
@@ -18,7 +18,6 @@ from fraudlab.insider.graphs.options import DETECTORS, Options
 from fraudlab.insider.graphs.planting import EDITS
 from fraudlab.insider.graphs.shapes import Shape
 
-RARE = 0.01  # a model votes against a difference seen in at most this share of its pattern's instances
 HELD_OUT = 5  # the synthetic mode keeps one example in five from the models, to boost on
 
 
@@ -41,7 +40,7 @@ class Scans(dict[tuple[Graph, ...], Scan]):
 
 
 class Opinions:
-    """What each model makes of each example."""
+    """What each model makes of each example. It votes against any difference that is rare in its chunk."""
 
     def __init__(self, models: Sequence[Model], scans: Scans) -> None:
         self.scores = np.zeros((len(scans.examples), len(models), len(DETECTORS)))

@@ -8,12 +8,22 @@ from pathlib import Path
 from fraudlab.data.source import Source
 from fraudlab.errors import UserError
 from fraudlab.insider.graphs import gfile, jsonfile
+from fraudlab.insider.graphs.analysis import analyse
+from fraudlab.insider.graphs.anomalies import Report
 from fraudlab.insider.graphs.graph import Example
+from fraudlab.insider.graphs.options import Options
 from fraudlab.insider.graphs.sessions import Columns, column_for, sessions
 from fraudlab.workspace.home import atomic
 
 MAX_CHARACTERS = 2**29
 GUESSED = Columns()
+
+
+def analyse_file(
+    path: Path, options: Options, columns: Columns = GUESSED, verdicts: Path | None = None
+) -> Report:
+    """Read and analyse in one call, for a worker process."""
+    return analyse(read_examples(path, columns), options, read_verdicts(verdicts) if verdicts else None)
 
 
 def kind_of(path: Path) -> str:
