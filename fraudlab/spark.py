@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from fraudlab.errors import UserError
+from fraudlab.workspace.home import home
 
 _STANDALONE = re.compile(r"spark://([^:,/]+):(\d{1,5})")
 _ON_THIS_MACHINE = re.compile(r"local(-cluster)?(\[.*\])?|spark://(localhost|127\.[\d.]+):\d+")
@@ -27,6 +28,8 @@ def session(master: str) -> Iterator[Any]:
     _check_master(master)
     # Data crosses to Spark as Arrow, Parquet or plain Python, never through its pandas support.
     warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+    from py4j.protocol import Py4JError
+    from pyspark.errors import PySparkException
     from pyspark.sql import SparkSession
 
     if _ON_THIS_MACHINE.fullmatch(master):
@@ -37,8 +40,19 @@ def session(master: str) -> Iterator[Any]:
         spark = builder.config(map=_options(master, Path(scratch))).getOrCreate()
         try:
             yield spark
+        except (Py4JError, PySparkException) as error:
+            raise UserError(
+                f"Spark stopped ({_cause(error)}): check that its workers have fraudlab, enough memory, and "
+                "the same view of the files."
+            ) from error
         finally:
             spark.stop()
+
+
+def _cause(error: Exception) -> str:
+    """The last error that a stack trace names."""
+    named = re.findall(r"\w+(?:Error|Exception): .{1,160}", str(error))
+    return named[-1] if named else str(error).partition("\n")[0][:160]
 
 
 def _options(master: str, scratch: Path) -> dict[str, str]:
@@ -56,6 +70,7 @@ def _options(master: str, scratch: Path) -> dict[str, str]:
             "spark.sql.shuffle.partitions": str(2 * (os.cpu_count() or 1)),
             # Lets the workers import a checkout that was never installed.
             "spark.executorEnv.PYTHONPATH": str(Path(__file__).resolve().parent.parent),
+            "spark.executorEnv.FRAUDLAB_HOME": str(home().resolve()),
         }
     return options
 

@@ -18,16 +18,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--vectors", metavar="FILE.npy", help="their embeddings, if the model was trained on your own"
     )
     parser.add_argument("--id", help="the id column, if it is not the one that the model was trained with")
+    parser.add_argument("--spark", metavar="MASTER", help="score partitions on Spark, which needs Java")
 
 
 def run(args: argparse.Namespace) -> None:
     from fraudlab.data.writing import check_path, write_table
     from fraudlab.detector import load_model
+    from fraudlab.spark_scoring import score_on_spark
 
     check_path(args.out)
     if args.out.resolve() == args.table.resolve():
         raise UserError("--out names the table itself; choose another file for the scores.")
     detector = load_model(args.model).with_id(args.id)
-    scores = detector.predict(args.table, args.vectors)
+    if args.spark:
+        scores = score_on_spark(detector, args.table, args.spark, args.vectors)
+    else:
+        scores = detector.predict(args.table, args.vectors)
     write_table(scores, args.out)
     print(f"Flagged {scores['flagged'].sum():,} of {len(scores):,} clients; wrote {args.out}.")

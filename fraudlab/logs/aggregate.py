@@ -7,7 +7,6 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,16 +14,15 @@ import pyarrow.parquet as pq
 
 from fraudlab import progress
 from fraudlab.errors import UserError
-from fraudlab.features.services import service_class
-from fraudlab.logs.endpoints import OTHER, Mapping, learn
+from fraudlab.logs.endpoints import Mapping, learn
 from fraudlab.logs.engines import Engine
+from fraudlab.logs.measures import Columns, Measures
 from fraudlab.logs.requests import METHODS
 from fraudlab.logs.spool import Spool
 from fraudlab.logs.times import HOUR
 from fraudlab.workspace.home import folder
 
-MAX_CELLS = 250_000_000
-_PATHS_LEARNED_FROM = 100_000
+_PATHS_LEARNED_FROM = 30_000
 # The server did not know these requests; a 401, 429 or 500 still shows that the endpoint exists.
 _UNDERSTOOD = "path <> '' AND coalesce(status, 0) NOT IN (400, 404, 405, 444, 501)"
 
@@ -33,26 +31,30 @@ SELECT method, path, count(DISTINCT client) AS clients FROM requests
 WHERE {_UNDERSTOOD} AND method < {METHODS.index("OTHER")}
 GROUP BY method, path ORDER BY clients DESC, md5(path), method LIMIT {_PATHS_LEARNED_FROM}"""
 _COUNTS = """
-SELECT client, place, count(*) AS n FROM {requests} JOIN places USING (method, path) GROUP BY client, place"""
-_TOTALS = """
-SELECT client, count(*) AS n, min(ms) AS first_ms, max(ms) AS last_ms,
-    count(CASE WHEN status >= 400 THEN 1 END) AS errors, count(CASE WHEN status = 429 THEN 1 END) AS throttled
-FROM {requests} GROUP BY client"""
-_DISTINCT = """
-SELECT client, count(*) AS {column} FROM (SELECT DISTINCT client, {column} FROM {requests} WHERE {column} >= 0)
-GROUP BY client"""
+SELECT client, place, count(*) AS n FROM {requests} JOIN places USING (method, path)
+GROUP BY client, place"""
 _HOUR = f"CAST(floor(ms / {HOUR}) AS INTEGER)"
-_HOURS = f"""
-SELECT client, count(*) AS hours, bit_count(bit_or(1 << (slot % 24))) AS hours_of_day,
+_ERRORS = "count(CASE WHEN status >= 400 THEN 1 END)"
+_TOTALS = f"""
+SELECT client, CAST(sum(n) AS BIGINT) AS n, min(first_ms) AS first_ms, max(last_ms) AS last_ms,
+    CAST(sum(errors) AS BIGINT) AS errors, CAST(sum(throttled) AS BIGINT) AS throttled,
+    count(*) AS hours, bit_count(bit_or(1 << (slot % 24))) AS hours_of_day,
     max(n) AS peak, CAST(sum(n * n) AS DOUBLE) AS hour_squares
-FROM (SELECT client, {_HOUR} AS slot, count(*) AS n FROM {{requests}} GROUP BY client, {_HOUR}) GROUP BY client"""
+FROM (
+    SELECT client, {_HOUR} AS slot, count(*) AS n, min(ms) AS first_ms, max(ms) AS last_ms,
+        {_ERRORS} AS errors, count(CASE WHEN status = 429 THEN 1 END) AS throttled
+    FROM {{requests}} GROUP BY client, {_HOUR}
+) GROUP BY client"""
 _GAPS = """
 SELECT client, CAST(sum(CAST(gap AS DECIMAL(19, 0)) * gap) AS DOUBLE) AS gap_squares
-FROM (SELECT client, ms - lag(ms) OVER (PARTITION BY client ORDER BY ms) AS gap FROM {requests}) GROUP BY client"""
+FROM (SELECT client, ms - lag(ms) OVER (PARTITION BY client ORDER BY ms) AS gap FROM {requests})
+GROUP BY client"""
+_DISTINCT = """
+SELECT client, count(*) AS {column}
+FROM (SELECT DISTINCT client, {column} FROM {requests} WHERE {column} IS NOT NULL) GROUP BY client"""
 _TIMELINE = f"""
-SELECT {_HOUR} AS slot, count(*) AS requests, count(CASE WHEN status >= 400 THEN 1 END) AS errors
-FROM requests GROUP BY {_HOUR} ORDER BY slot"""
-_DISTINCT_COLUMNS = {"address": "n_addresses", "agent": "n_user_agents", "person": "n_users"}
+SELECT {_HOUR} AS slot, count(*) AS requests, {_ERRORS} AS errors FROM requests
+GROUP BY {_HOUR} ORDER BY slot"""
 
 
 @dataclass(frozen=True)
@@ -96,87 +98,33 @@ class Traffic:
             hour=pd.to_datetime(hours.pop("slot").astype("int64") * HOUR, unit="ms", utc=True)
         )
 
-    def client_table(self, mapping: Mapping, window: Window | None = None) -> pd.DataFrame:
-        """One row a client, in order of id."""
-        window = window or Window()
+    def measure(self, mapping: Mapping, window: Window) -> Measures:
+        """Every client that made a request in `window`."""
         progress.report(0.1, "Measuring clients")
         totals = self._rows(_TOTALS.format(requests=window.requests)).sort_by("client")
         if not len(totals):
             raise UserError("No request falls in that window: widen it.")
         clients = totals["client"].combine_chunks()
-        counts = self._counts(clients, mapping, window)
         sums = {name: totals[name].to_numpy() for name in totals.column_names[1:]}
-        queries = [_HOURS, _GAPS, *(_DISTINCT.replace("{column}", column) for column in _DISTINCT_COLUMNS)]
+        queries = [_GAPS, *(_DISTINCT.replace("{column}", name) for name in ("address", "agent", "person"))]
         for done, query in enumerate(queries):
-            progress.report(0.4 + 0.6 * done / len(queries), "Measuring clients")
+            progress.report(0.3 + 0.5 * done / len(queries), "Measuring clients")
             sums |= _aligned(self._rows(query.format(requests=window.requests)), clients)
-        head = {"client_id": pd.Series(clients, dtype="str"), "n_requests": sums["n"]}
-        return pd.DataFrame(head | _behaviour(sums) | _usage(counts, sums["n"]), copy=False)
-
-    def _counts(self, clients: pa.Array, mapping: Mapping, window: Window) -> dict[str, np.ndarray]:
-        """Requests by count column."""
-        names = list(
-            dict.fromkeys(
-                one.column for one in sorted(mapping.endpoints, key=lambda e: (e.group == OTHER, e.group))
-            )
-        )
-        if len(clients) * 2 * len(names) > MAX_CELLS:
-            raise UserError(
-                f"{len(clients):,} clients by {len(names):,} endpoint groups pass the limit of {MAX_CELLS:,} "
-                "cells: merge some groups, or choose a shorter window."
-            )
-        column_of = np.array([names.index(one.column) for one in mapping.endpoints])
-        counts = np.zeros((len(names), len(clients)), np.int64)
         with tempfile.TemporaryDirectory(prefix="places-", dir=folder("logs")) as places:
-            self._write_places(mapping, column_of, Path(places))
+            self._write_places(mapping, Path(places))
             found = self._rows(_COUNTS.format(requests=window.requests))
-        counts[found["place"].to_numpy(), pc.index_in(found["client"], clients).to_numpy()] = found["n"]
-        return dict(zip(names, counts, strict=True))
+        counted = pc.index_in(found["client"], clients), found["place"], found["n"]
+        return Measures(pd.Series(clients, dtype="str"), sums, *(column.to_numpy() for column in counted))
 
-    def _write_places(self, mapping: Mapping, column_of: np.ndarray, into: Path) -> None:
-        """A table from each distinct method and path to the place of its column. It may have millions of rows."""
+    def _write_places(self, mapping: Mapping, into: Path) -> None:
+        """From each distinct method and path, of which there may be millions, to its endpoint's place."""
         for number, batch in enumerate(self.engine.query("SELECT DISTINCT method, path FROM requests")):
-            places = column_of[mapping.locate(batch["method"], batch["path"]).to_numpy()]
+            places = mapping.locate(batch["method"], batch["path"])
             pq.write_table(pa.table(batch).append_column("place", [places]), into / f"{number}.parquet")
         self.engine.view("places", into)
 
 
-def _aligned(found: pa.Table, clients: pa.Array) -> dict[str, np.ndarray]:
+def _aligned(found: pa.Table, clients: pa.Array) -> Columns:
     """Columns in the order of `clients`, with 0 for those absent."""
     rows = pc.index_in(clients, found["client"].combine_chunks())
     return {name: found[name].take(rows).fill_null(0).to_numpy() for name in found.column_names[1:]}
-
-
-def _behaviour(sums: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    n = sums["n"]
-    hours = sums["last_ms"] // HOUR - sums["first_ms"] // HOUR + 1  # silent ones included
-    rate = n / hours
-    with np.errstate(divide="ignore", invalid="ignore"):
-        gap = (sums["last_ms"] - sums["first_ms"]) / (n - 1)
-        spread = np.sqrt(np.maximum(sums["gap_squares"] / (n - 1) / gap**2 - 1, 0))
-    return {
-        "requests_per_hour": rate.round(4),
-        "requests_per_hour_variance": np.maximum(sums["hour_squares"] / hours - rate**2, 0).round(4),
-        "peak_requests_per_hour": sums["peak"],
-        "gap_mean_seconds": (gap / 1000).round(3),
-        "gap_variation": np.where(n > 2, spread.round(4), np.nan),
-        "active_hours": sums["hours"],
-        "active_hours_of_day": sums["hours_of_day"].astype(np.int64),
-        "share_errors": (sums["errors"] / n).round(6),
-        "share_429": (sums["throttled"] / n).round(6),
-    } | {name: sums[column] for column, name in _DISTINCT_COLUMNS.items()}
-
-
-def _usage(counts: dict[str, np.ndarray], n: np.ndarray) -> dict[str, np.ndarray]:
-    services: dict[str, list[str]] = {}
-    by_method: dict[str, np.ndarray] = {}
-    for name, count in counts.items():
-        method, group = name.split("_", 1)
-        services.setdefault(group.strip("/").split("/")[0] or "root", []).append(name)
-        by_method[method] = by_method.get(method, 0) + count
-    shared = {method: by_method[method] for method in METHODS if method in by_method} | counts
-    return {
-        "service_class": service_class(pd.DataFrame(counts, copy=False), services),
-        **counts,
-        **{f"share_{name}": (count / n).round(6) for name, count in shared.items()},
-    }

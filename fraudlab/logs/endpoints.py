@@ -1,8 +1,8 @@
 """Endpoints: templates learned from the paths in a log, and the mapping from templates to groups."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -28,6 +28,7 @@ _PLACEHOLDER = re.compile(r".*\{.*\}.*|:\w+|<.+>|\*")
 _PREFIXES = ("api", "rest")
 
 Segments = tuple[str, ...]
+Use = tuple[str, Segments, int]  # a method, a path, and how many clients asked for it
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,14 @@ class Endpoint:
     path: str
     group: str
 
+    def column(self, by_endpoint: bool = False) -> str:
+        """The count column that its requests go to: its group's, or its own."""
+        return f"{self.method}_{self.path if by_endpoint else self.group}"
+
     @property
-    def column(self) -> str:
-        """The count column that its requests go to."""
-        return f"{self.method}_{self.group}"
+    def service(self) -> str:
+        """Its group, up to the first slash."""
+        return self.group.strip("/").split("/")[0]
 
 
 _REST = Endpoint("OTHER", OTHER, OTHER)
@@ -92,10 +97,6 @@ class Mapping:
         """One row an endpoint."""
         rows = [(one.method, one.path, one.group) for one in self.endpoints]
         return pd.DataFrame(rows, columns=["method", "endpoint", "group"])
-
-    def ungrouped(self) -> "Mapping":
-        """With each endpoint as a group of its own."""
-        return Mapping(tuple(Endpoint(one.method, one.path, one.path) for one in self.endpoints))
 
     def locate(self, methods: pa.Array, paths: pa.Array) -> pa.Array:
         """The place in `endpoints` of each request. `methods` are places in `METHODS`."""
@@ -161,10 +162,10 @@ def templates(paths: Iterable[str]) -> list[str]:
     return shapes([path.encode(errors="replace").decode() for path in general])
 
 
-def default_group(template: str) -> str:
+def default_group(template: str, prefixes: Container[str] = _PREFIXES) -> str:
     """The first two spelled-out segments: `users` for /api/users/{id}, `users/orders` for its orders."""
     named = [segment for segment in _segments(template) if segment != ANY]
-    while len(named) > 1 and named[0].lower() in _PREFIXES:
+    while len(named) > 1 and named[0].lower() in prefixes:
         named.pop(0)
     return "/".join(named[:2]) or (OTHER if ANY in template else "root")
 
@@ -172,18 +173,31 @@ def default_group(template: str) -> str:
 def learn(used: Iterable[tuple[str, str, int]], methods: Iterable[str]) -> Mapping:
     """A mapping from the (method, path, number of clients) of the requests that the server understood."""
     rows = [(method, _segments(path), clients) for method, path, clients in used]
-    weights: dict[tuple[str, Segments], int] = defaultdict(int)
-    for method, template, clients in _generalised(rows, ()):
+    prefixes = {*_PREFIXES, *_shared_prefix(rows)}
+    weights: Counter[tuple[str, Segments]] = Counter()
+    for method, template, clients in _generalised(rows, (), prefixes):
         weights[method, template] += clients
     commonest = sorted(weights, key=lambda key: (-weights[key], key))[:MAX_LEARNED]
     paths = [(method, "/" + "/".join(template)) for method, template in commonest]
-    found = [Endpoint(method, path, default_group(path)) for method, path in paths]
+    found = [Endpoint(method, path, default_group(path, prefixes)) for method, path in paths]
     return Mapping.of([*found, *(Endpoint(method, OTHER, OTHER) for method in methods)])
 
 
-def _generalised(
-    rows: list[tuple[str, Segments, int]], prefix: Segments
-) -> Iterator[tuple[str, Segments, int]]:
+def _shared_prefix(rows: list[Use]) -> list[str]:
+    """The stage or mount point, as in /prod/users, under which nearly everything is asked."""
+    use: Counter[str] = Counter()
+    for _, path, clients in rows:
+        use[path[0] if len(path) > 1 else ""] += clients
+    for first, clients in use.most_common(1):
+        following = {path[1] for _, path, _ in rows if len(path) > 1 and path[0] == first}
+        # Many different names would be things, as in /users/ann.
+        resources = 3 <= len(following) <= _MANY or not following.isdisjoint(_PREFIXES)
+        if clients >= 0.95 * use.total() and resources and ANY not in following:
+            return [first.lower()]
+    return []
+
+
+def _generalised(rows: list[Use], prefix: Segments, prefixes: Container[str]) -> Iterator[Use]:
     """`rows` all start with `prefix`. Where the next segment has many spellings, the rare ones become one."""
     depth, children = len(prefix), defaultdict(list)
     for row in rows:
@@ -191,11 +205,11 @@ def _generalised(
             yield row[0], prefix, row[2]
         else:
             children[row[1][depth]].append(row)
-    at_root = all(segment.lower() in _PREFIXES for segment in prefix)
+    at_root = all(segment.lower() in prefixes for segment in prefix)
     if len(children) > (_MANY_AT_ROOT if at_root else _MANY):
         use = {name: sum(row[2] for row in below) for name, below in children.items()}
         enough = _POPULAR * sum(use.values()) / (10 if at_root else 1)
         for name in [name for name in children if name != ANY and use[name] < max(enough, 3)]:
             children[ANY] += children.pop(name)
     for name, below in children.items():
-        yield from _generalised(below, (*prefix, name))
+        yield from _generalised(below, (*prefix, name), prefixes)

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -33,16 +34,11 @@ def from_openapi(content: bytes, name: str) -> Mapping:
         spec = json.loads(content) if content.lstrip().startswith(b"{") else yaml.safe_load(content)
     except (ValueError, yaml.YAMLError, RecursionError):
         raise UserError(f"{name} is neither valid YAML nor valid JSON: export it again.") from None
-    operations = [
-        operation for operation, _ in zip(_operations(_object(spec)), range(MAX_ENDPOINTS + 1), strict=False)
-    ]
+    operations = list(islice(_operations(_object(spec)), MAX_ENDPOINTS + 1))
     if not operations:
         raise UserError(f"{name} lists no operation under `paths`: give an OpenAPI or Swagger description.")
-    methods, paths, tags = zip(*operations, strict=True)
-    return Mapping.of(
-        Endpoint(method, template, _group(tag) or default_group(template))
-        for method, template, tag in zip(methods, templates(paths), tags, strict=True)
-    )
+    methods, paths, groups = zip(*operations, strict=True)
+    return Mapping.of(map(Endpoint, methods, templates(paths), groups))
 
 
 def _object(value: Any) -> dict[Any, Any]:
@@ -65,7 +61,7 @@ def _operations(spec: dict[Any, Any]) -> Iterator[tuple[str, str, str]]:
                 tag = next((tag for tag in _items(operation.get("tags")) if isinstance(tag, str)), "")
                 servers = operation.get("servers") or item.get("servers") or spec.get("servers")
                 for prefix in _prefixes(_items(servers) or [{"url": spec.get("basePath")}]):
-                    yield method, prefix + path, tag
+                    yield method, prefix + path, _group(tag) or default_group(templates([path])[0])
 
 
 def _prefixes(servers: list[Any]) -> list[str]:

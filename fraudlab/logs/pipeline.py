@@ -45,5 +45,5 @@ def summarise(
         spool = write_spool(files, fields or Fields(), Path(place), engine)
         traffic = Traffic(spool, engine)
         mapping = mapping or traffic.learn_mapping()
-        table = traffic.client_table(mapping.ungrouped() if by_endpoint else mapping, window)
-    return Summary(table, mapping, spool.fields, spool.tally)
+        measures = traffic.measure(mapping, window or Window())
+    return Summary(measures.table(mapping, by_endpoint), mapping, spool.fields, spool.tally)

@@ -45,7 +45,7 @@ def protect(values: pa.Array, field: str, always: bool = False) -> pa.Array:
         secret = "true"
     else:
         pattern = _CREDENTIAL if _PUBLIC_NAME.search(field) else _CREDENTIAL + r"|^\S{16,}$"
-        secret = f"regexp_matches(x, '{pattern}')"
+        secret = f"strlen(x) >= 12 AND regexp_matches(x, '{pattern}')"
     digest = f"'key-' || left(sha256(regexp_replace(x, '{_SCHEME}', '')), 20)"
     return for_each_distinct(
         values, f"CASE WHEN {secret} AND NOT regexp_full_match(x, '{_DIGEST}') THEN {digest} ELSE x END"

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fraudlab.logs import scanner
-from fraudlab.logs.engines import for_each_distinct
+from fraudlab.logs.engines import evaluate, for_each_distinct
 from fraudlab.logs.fields import ALIASES, Fields, plain
 from fraudlab.logs.records import Records, present
 from fraudlab.logs.redaction import protect
@@ -29,10 +29,10 @@ SCHEMA = pa.schema(
 )
 _VERSION = r"/[vV]\d{1,3}(?:[._]\d{1,2})*(?:(?:alpha|beta|p)\d*)*(/|$)|^/\d(?:\.\d)?(/)"
 # The first of a proxy's list, without brackets or a port.
-_ADDRESS = r"""CASE WHEN contains(x, ':') OR contains(x, ',')
-    THEN regexp_replace(trim(split_part(x, ',', 1)), '^(?:::ffff:)?([\d.]+)(?::\d+)?$|^\[(.*)\](?::\d+)?$', '\1\2')
-    ELSE x END"""
-_HASH = "CASE WHEN trim(x) NOT IN ('', '-', '\"\"') THEN (hash({}) >> 1)::BIGINT END"
+_ADDRESS = r"""CASE WHEN contains(x, ':') OR contains(x, ',') THEN regexp_replace(
+    trim(split_part(x, ',', 1)), '^(?:::ffff:)?([\d.]+)(?::\d+)?$|^\[(.*)\](?::\d+)?$', '\1\2'
+) ELSE x END"""
+_HASH = "CASE WHEN x <> '' AND x <> '-' AND x <> '\"\"' THEN (hash({}) >> 1)::BIGINT END"
 _STATUS = "CASE WHEN TRY_CAST(x AS DOUBLE) BETWEEN 100 AND 999 THEN x::DOUBLE::SMALLINT END"
 
 
@@ -58,9 +58,9 @@ def convert(records: Records, fields: Fields) -> Converted:
         "method": pc.index_in(method, pa.array(METHODS)).fill_null(METHODS.index("OTHER")).cast(pa.int8()),
         "path": _shapes(data, paths),
         "status": for_each_distinct(column["status"], _STATUS),
-        "address": for_each_distinct(column["address"], _HASH.format(_ADDRESS)),
-        "agent": for_each_distinct(column["agent"], _HASH.format("x")),
-        "person": for_each_distinct(column["user"], _HASH.format("x")),
+        "address": evaluate(column["address"], _HASH.format(_ADDRESS)),
+        "agent": evaluate(column["agent"], _HASH.format("x")),
+        "person": evaluate(column["user"], _HASH.format("x")),
     }
     faults = {
         "not valid JSON": np.zeros(len(nothing), bool) if records.broken is None else records.broken,

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pyarrow as pa
-from numba import njit
+from numba import njit, types
 
 BLANK, ACCESS, JSON, CUT_SHORT, UNKNOWN = range(5)
 PARTS = ("time", "request", "status", "address", "user", "agent", "referer", "host", "rest")
@@ -13,6 +13,10 @@ _SPACE, _QUOTE, _BACKSLASH, _OPEN, _CLOSE, _DASH, _COMMA, _SLASH, _COLON, _DOT =
 _QUESTION, _HASH, _SEMICOLON, _AMPERSAND, _EQUALS, _AT, _BRACE, _END_BRACE = b"?#;&=@{}"
 _PLACEHOLDER = tuple(b"{id}")
 MAX_DEPTH = 10  # deeper segments of a path are dropped
+
+# The C library searches and copies many bytes at a time.
+_memchr = types.ExternalFunction("memchr", types.intp(types.intp, types.intc, types.intp))
+_memmove = types.ExternalFunction("memmove", types.intp(types.intp, types.intp, types.intp))
 
 compiled = njit(cache=True, nogil=True)
 Bytes = Offsets = Spans = np.ndarray
@@ -54,16 +58,16 @@ def _gather(data: Bytes, spans: Spans) -> tuple[Bytes, Offsets]:
 
 @compiled
 def _copy(data: Bytes, start: int, end: int, out: Bytes, at: int) -> int:
-    for step in range(end - start):
-        out[np.uint32(at + step)] = data[np.uint32(start + step)]  # unsigned: no test for a negative index
+    _memmove(np.intp(out.ctypes.data) + at, np.intp(data.ctypes.data) + start, end - start)
     return at + end - start
 
 
 @compiled
 def _find(data: Bytes, byte: int, at: int, end: int) -> int:
-    while at < end and data[np.uint32(at)] != byte:
-        at += 1
-    return at
+    """The first place from `at` that holds `byte`, or `end`."""
+    base = np.intp(data.ctypes.data)
+    found = _memchr(base + at, byte, end - at) if at < end else 0
+    return found - base if found else max(at, end)
 
 
 @compiled
@@ -236,7 +240,7 @@ def collapse_ids(data: Bytes, paths: Spans) -> tuple[Bytes, Offsets]:
                 continue
             out[size], size, depth = _SLASH, size + 1, depth + 1
             maybe_version = depth == 1 and at + 1 < end and (at == start + 1 or data[start + 1] == _DOT)
-            if (maybe_version and at - start <= 3) or not _is_id(data, start, at):
+            if (maybe_version and at - start <= 3) or not _is_id(data, start, _stem_end(data, start, at)):
                 size = _copy(data, start, at, out, size)
             else:
                 for byte in _PLACEHOLDER:
@@ -245,6 +249,15 @@ def collapse_ids(data: Bytes, paths: Spans) -> tuple[Bytes, Offsets]:
             out[size], size = _SLASH, size + 1
         offsets[row + 1] = size
     return out[:size], offsets
+
+
+@compiled
+def _stem_end(data: Bytes, start: int, end: int) -> int:
+    """Where a suffix such as `.json` begins, or `end`."""
+    for dot in (end - 4, end - 5):
+        if dot > start and data[dot] == _DOT and not _is_digit(data[dot + 1]):
+            return dot
+    return end
 
 
 @compiled
@@ -309,9 +322,9 @@ def key_signatures(data: Bytes, offsets: Offsets) -> np.ndarray:
 @compiled
 def line_offsets(data: Bytes, newline: int) -> Offsets:
     """Where each line starts, and where the last ends."""
-    count = 0
-    for byte in data:
-        count += byte == newline
+    count, at = 0, _find(data, newline, 0, len(data))
+    while at < len(data):
+        count, at = count + 1, _find(data, newline, at + 1, len(data))
     unfinished = len(data) > 0 and data[-1] != newline
     offsets = np.zeros(1 + count + unfinished, np.int32)
     for row in range(1, len(offsets)):

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from fraudlab.data import limits
-from fraudlab.data.reading import _explained, _tables
+from fraudlab.data.reading import read_batches
 from fraudlab.data.source import Source
 from fraudlab.errors import UserError
 from fraudlab.logs import scanner
@@ -19,7 +19,7 @@ from fraudlab.logs import scanner
 PIECE_BYTES = limits.MAX_LINE_BYTES
 PIECE_ROWS = 200_000
 _HEAD_BYTES = 2**18
-_PACKINGS = {b"\x1f\x8b": "gzip", b"BZh9": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
+_PACKINGS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
 _TABLE_NAME = re.compile(r"\.(csv|tsv|parquet|xlsx?)(\.gz)?$", re.I)
 
 # Bytes that are not UTF-8 are Windows-1252, which keeps different clients different.
@@ -128,11 +128,11 @@ def _lines(text: bytes | memoryview, newline: int) -> pa.Array:
 
 def _row_pieces(log: Source) -> Iterator[Piece]:
     waiting, number = [], 1
-    with _explained(log):
-        for table in _tables(log):
-            waiting.append(table)
-            if sum(map(len, waiting)) >= PIECE_ROWS or sum(part.nbytes for part in waiting) >= PIECE_BYTES:
-                yield Piece(pa.concat_tables(waiting), number, 0)
-                waiting, number = [], number + sum(map(len, waiting))
+    for table in read_batches(log):
+        waiting.append(table)
+        rows = sum(map(len, waiting))
+        if rows >= PIECE_ROWS or sum(part.nbytes for part in waiting) >= PIECE_BYTES:
+            yield Piece(pa.concat_tables(waiting), number, 0)
+            waiting, number = [], number + rows
     if sum(map(len, waiting)):
         yield Piece(pa.concat_tables(waiting), number, stored_size(log))

@@ -1,4 +1,4 @@
-"""Logs are read once into a spool: Parquet files of requests, with no secret in them, that any engine can query."""
+"""Logs are read once into a spool: Parquet files of requests, without secrets, for any engine to query."""
 
 import hashlib
 import json
@@ -82,7 +82,7 @@ def _write_piece(piece: Piece, name: str, fields: Fields, part: Path) -> Tally:
     try:
         if len(table):
             repeating = ["client", "method", "path", "status", "agent"]
-            pq.write_table(table, part, use_dictionary=repeating, write_statistics=["ms"])
+            pq.write_table(table, part, compression="none", use_dictionary=repeating, write_statistics=["ms"])
     except OSError as error:
         raise UserError(
             f"Could not write to the workspace ({error.strerror or error}): free some space, or move it with "
@@ -123,7 +123,7 @@ def kept_spool(logs: Sequence[Source], fields: Fields) -> Spool:
     from filelock import FileLock
 
     spools = folder("logs", "spools")
-    place = spools / digest(_FORMAT, [_version(log) for log in logs], fields)
+    place = spools / spool_name(logs, fields)
     with FileLock(spools / "lock"):
         if spool := _reopen(place):
             place.touch()
@@ -139,6 +139,11 @@ def kept_spool(logs: Sequence[Source], fields: Fields) -> Spool:
             (spool.folder / "_about.json").write_text(json.dumps(about))
             spool.folder.rename(place)
     return replace(spool, folder=place)
+
+
+def spool_name(logs: Sequence[Source], fields: Fields) -> str:
+    """A digest of the files' sizes and times, or of an upload's content."""
+    return digest(_FORMAT, [_version(log) for log in logs], fields)
 
 
 def _version(log: Source) -> tuple[object, ...]:

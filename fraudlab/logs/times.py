@@ -19,7 +19,10 @@ _USUAL = r"""CASE
     WHEN regexp_full_match(x, '\d{9,10}(\.\d*)?') THEN round(x::DOUBLE * 1e6)::BIGINT // 1000
     WHEN regexp_full_match(x, '\d{13}|\d{16}|\d{19}') THEN left(x, 13)::BIGINT
 END"""
-_NEEDS_NO_ZONE = r":\d\d(?:[.,]\d+)?(?: ?[AP]M)? ?(?:Z|[+-]\d\d|[A-Z]{3,4}\b)|^\d{9,13}(?:\.\d*)?$|^\d{15,}$"
+# A stated zone, or an epoch time.
+_NEEDS_NO_ZONE = (
+    r":\d\d(?:[.,]\d+)?(?: ?[AP]M)? ?(?:Z|[+-]\d\d|[A-Z]{3,4}\b)|^\d{9,13}(?:\.\d*)?$|^\d{15,}$|\d[eE]\+?\d+$"
+)
 
 
 def to_milliseconds(texts: pa.Array, fields: Fields) -> pa.Array:

@@ -1,0 +1,131 @@
+"""The Traffic page's slow steps. Each starts from the logs, so none depends on what the workspace kept."""
+
+import io
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from fraudlab.data.reading import read_table
+from fraudlab.data.roles import Choices
+from fraudlab.data.source import Source
+from fraudlab.data.splits import TEST, random_sides
+from fraudlab.data.table import prepare
+from fraudlab.evaluation import endpoint_study
+from fraudlab.logs.aggregate import Traffic, Window
+from fraudlab.logs.endpoints import Mapping
+from fraudlab.logs.engines import open_engine
+from fraudlab.logs.fields import Fields
+from fraudlab.logs.joining import Joined, join
+from fraudlab.logs.measures import Measures
+from fraudlab.logs.openapi import from_openapi
+from fraudlab.logs.parsing import Tally
+from fraudlab.logs.spool import kept_spool, peek, spool_name
+from fraudlab.settings import Settings
+
+
+@dataclass(frozen=True)
+class Reading:
+    """Some logs, and how to read them."""
+
+    logs: tuple[Source, ...]
+    fields: Fields
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Changes when a file does, without reading the files."""
+        return spool_name(self.logs, self.fields)
+
+
+@dataclass(frozen=True)
+class Overview:
+    """What the logs hold, at a glance."""
+
+    tally: Tally
+    timeline: pd.DataFrame
+    mapping: Mapping
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The tables of `endpoint_study`. `plane` has the training clients' `x`, `y` and `label`."""
+
+    comparison: pd.DataFrame
+    search: pd.DataFrame
+    curve: pd.DataFrame
+    plane: pd.DataFrame
+
+
+def _table(source: Source) -> pd.DataFrame:
+    if source.content is None:
+        return read_table(source.path)
+    file = io.BytesIO(source.content)
+    file.name = source.name
+    return read_table(file)
+
+
+def read_mapping(upload: Source) -> Mapping:
+    """From an OpenAPI description or a saved mapping, as the upload's name says."""
+    if upload.path.suffix.lower() in (".json", ".yaml", ".yml"):
+        return from_openapi(upload.content or b"", upload.name)
+    return Mapping.from_frame(_table(upload))
+
+
+def joined(table: pd.DataFrame, listing: Source, fields: Fields) -> Joined:
+    """`table` with the listing's columns."""
+    return join(table, _table(listing), fields)
+
+
+def labels_of(table: pd.DataFrame, positive: str | None) -> np.ndarray:
+    """1 for fraud, 0 for legitimate and -1 for unknown, found as the other pages would find them."""
+    listed = table.loc[:, :"requests_per_hour"]
+    return prepare(listed, Choices(id="client_id", positive=positive)).labels
+
+
+def field_names(reading: Reading) -> list[str]:
+    """What could be the client."""
+    return peek(reading.logs)
+
+
+def survey(reading: Reading) -> Overview:
+    """Read the logs, and find their endpoints."""
+    spool = kept_spool(reading.logs, reading.fields)
+    with open_engine() as engine:
+        traffic = Traffic(spool, engine)
+        return Overview(spool.tally, traffic.timeline(), traffic.learn_mapping())
+
+
+def measure(reading: Reading, mapping: Mapping, windows: tuple[Window, ...]) -> list[Measures]:
+    """The clients of each window."""
+    with open_engine() as engine:
+        traffic = Traffic(kept_spool(reading.logs, reading.fields), engine)
+        return [traffic.measure(mapping, window) for window in windows]
+
+
+def labelled_usage(
+    measures: list[Measures], labels: list[np.ndarray], mapping: Mapping, settings: Settings
+) -> endpoint_study.Usage:
+    """Train on the first window and test on the second. With one window, some clients are held out."""
+    counts = [part.counts(mapping, by_endpoint=True) for part in measures]
+    known = [part >= 0 for part in labels]
+    if len(counts) == 1:
+        held_out = random_sides(np.arange(len(labels[0])), settings.test_share, settings.seed) == TEST
+        counts, labels, known = counts * 2, labels * 2, [known[0] & ~held_out, known[0] & held_out]
+    used = counts[0].columns[counts[0][known[0]].any()]
+    (train, y_train), (test, y_test) = (
+        (table.loc[rows, used], y[rows].astype(int))
+        for table, y, rows in zip(counts, labels, known, strict=True)
+    )
+    groups = {one.column(by_endpoint=True): one.column() for one in mapping.endpoints}
+    return endpoint_study.Usage(train, y_train, test, y_test, groups)
+
+
+def analyse(usage: endpoint_study.Usage, classifier: str, budget: int) -> Findings:
+    """Everything that the study asks of endpoint counts."""
+    search = endpoint_study.forward_search(usage.train, usage.y_train)
+    comparison = endpoint_study.compare_feature_sets(usage, search["endpoint"].tolist(), classifier, budget)
+    by_group = endpoint_study.grouped(usage.train, usage.groups)
+    plane = pd.DataFrame(endpoint_study.principal_plane(by_group)[0], columns=["x", "y"])
+    curve = endpoint_study.learning_curve(by_group, usage.y_train)
+    return Findings(comparison, search, curve, plane.assign(label=usage.y_train))

@@ -1,0 +1,118 @@
+"""The Traffic page's analyses: verticals, and what endpoint counts alone say about fraud."""
+
+import streamlit as st
+
+from fraudlab.charts import traffic as charts
+from fraudlab.clusters.verticals import find_verticals
+from fraudlab.logs import steps
+from fraudlab.models.classifiers import CLASSIFIERS
+from fraudlab.ui import background, controls, session, widgets
+from fraudlab.ui.text import say
+from fraudlab.ui.traffic_inputs import KEPT
+from fraudlab.ui.traffic_tables import Tables
+
+_COLUMNS = {
+    "features": "Features",
+    "columns": "Columns",
+    "mcc": "MCC",
+    "fp": "False positives",
+    "tp": "Caught",
+    "fn": "Missed",
+    "precision": "Precision",
+    "recall": "Recall",
+}
+_ENOUGH = 10  # labelled members, before a vertical's share of fraud is worth a headline
+
+
+def verticals(tables: Tables) -> None:
+    """Groups of clients that call the API alike."""
+    headline = st.empty()
+    picture = st.container()
+    with st.container(key="controls-verticals"):
+        k = st.slider("Verticals (k-means)", 2, 40, 20, key="traffic-k", width=320, **KEPT)
+    counts, labels = tables.measures[0].counts(tables.mapping), tables.labelled[0][0]
+    found = background.call("Finding verticals", find_verticals, counts, labels, k, session.settings().seed)
+    judged = found.summary[found.summary["labelled"] >= _ENOUGH]
+    with headline:
+        if judged["fraud"].any():
+            worst = judged.loc[judged["fraud_share"].idxmax()]
+            say(
+                f"Vertical {worst['vertical']} has the most fraud for its size, {worst['fraud']:,} of "
+                f"{worst['labelled']:,} labelled clients: {worst['endpoints']}."
+            )
+        else:
+            largest = found.summary.iloc[0]
+            say(f"The largest vertical has {largest['clients']:,} clients: {largest['endpoints']}.")
+    with picture:
+        widgets.chart(charts.verticals(found.shares, found.summary), "verticals", width="content")
+    shown = found.summary.rename(columns=lambda name: name.replace("_", " ").capitalize())
+    st.dataframe(
+        shown,
+        hide_index=True,
+        placeholder="",
+        column_config={"Fraud share": st.column_config.NumberColumn(format="percent")},
+    )
+    widgets.download_table(
+        lambda: tables.frames[0][["client_id"]].assign(vertical=found.labels),
+        "verticals",
+        "Each client's vertical",
+    )
+
+
+def telling_endpoints(tables: Tables) -> None:
+    """Four feature sets under the review budget, forward search, the learning curve and the principal plane."""
+    labels, settings = tables.labelled[0], session.settings()
+    if (labels[0] < 0).all():
+        st.info("This needs labels: use **Join names and labels** to add a table that has them.")
+        return
+    left, right = st.columns([3.6, 1])
+    with right, st.container(key="controls-study"):
+        name = st.selectbox(
+            "Classifier",
+            ["svm", "logistic"],
+            format_func=lambda key: CLASSIFIERS[key].title,
+            key="traffic-classifier",
+            **KEPT,
+        )
+        if settings.rule != "hours":
+            controls.number("budget", "Review budget, in clients", 1, 50)
+    with left:
+        usage = steps.labelled_usage(tables.measures, labels, tables.mapping, settings)
+        found = background.call("Studying endpoints", steps.analyse, usage, name, settings.review_budget)
+        best = found.comparison.loc[found.comparison["mcc"].idxmax()]
+        where = "the test window" if tables.names[1:] else "the held-out clients"
+        say(
+            f"On {where}, with at most {settings.review_budget:,} reviews, “{best['features']}” does best: it "
+            f"catches {best['tp']:,} of {best['tp'] + best['fn']:,} frauds with {best['fp']:,} false positives."
+        )
+        widgets.results_table(found.comparison[list(_COLUMNS)].rename(columns=_COLUMNS))
+    if tables.names[1:]:
+        again = tables.measures[1].clients.isin(tables.measures[0].clients).mean()
+        say(
+            f"{again:.0%} of the test window's clients were also trained on, which flatters these figures.",
+            muted=True,
+        )
+    _charts(found)
+
+
+def _charts(found: steps.Findings) -> None:
+    search, curve, plane = st.columns([1.4, 1, 1])
+    with search:
+        st.subheader("Which endpoints tell most?")
+        if len(found.search):
+            first = found.search.iloc[0]
+            say(f"First comes {first['endpoint'].replace('_', ' ', 1)}.", muted=True)
+            widgets.chart(charts.search(found.search), "forward search")
+    with curve:
+        st.subheader("Would more labels help?")
+        before, last = found.curve.iloc[-2], found.curve.iloc[-1]
+        gain = 100 * (last["unseen"] - before["unseen"])
+        say(
+            f"From {before['clients']:,.0f} to {last['clients']:,.0f} clients: {gain:+.1f} points.",
+            muted=True,
+        )
+        widgets.chart(charts.learning_curve(found.curve), "learning curve")
+    with plane:
+        st.subheader("Does fraud stand apart?")
+        say("Training clients, by PCA of their counts.", muted=True)
+        widgets.chart(charts.plane(found.plane), "endpoint pca")

@@ -1,0 +1,177 @@
+"""The Traffic page's client tables: built from the controls, shown, regrouped and opened on the map."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from fraudlab.data.source import Source
+from fraudlab.data.values import Ambiguous
+from fraudlab.logs import steps
+from fraudlab.logs.aggregate import Window
+from fraudlab.logs.endpoints import OTHER, Mapping
+from fraudlab.logs.joining import Joined
+from fraudlab.logs.measures import Measures
+from fraudlab.logs.parsing import Tally
+from fraudlab.ui import background, session, widgets
+from fraudlab.ui.text import literal, say
+from fraudlab.ui.traffic_inputs import KEPT, Span
+from fraudlab.workspace import cache, views
+from fraudlab.workspace.digest import digest
+
+T = TypeVar("T")
+_PREVIEW_ROWS, _PREVIEW_COLUMNS, _HEIGHT = 1_000, 150, 360
+
+
+class Tables:
+    """A client table for each window. What follows from them is worked out once."""
+
+    def __init__(self, reading: steps.Reading, base: Mapping, spans: dict[str, Span], listing: Source | None):
+        self.names, self.base, self.listing = list(spans), base, listing
+        self.edits: dict[int, str] = st.session_state.setdefault(f"traffic-groups-{digest(base)}", {})
+        groups = (
+            replace(one, group=self.edits.get(row, one.group)) for row, one in enumerate(base.endpoints)
+        )
+        self.mapping = Mapping(tuple(groups))
+        windows = tuple(Window(start.value // 10**6, end.value // 10**6) for start, end in spans.values())
+        self.measures: list[Measures] = background.call(
+            "Measuring clients", steps.measure, reading, base, windows
+        )
+        self._key = digest(reading, self.mapping, windows, listing)
+        self.frames = self.once("frames", lambda: [part.table(self.mapping) for part in self.measures])
+        self.joins: list[Joined] = []
+        if listing:
+            self.joins = self.once(
+                "joins", lambda: [steps.joined(f, listing, reading.fields) for f in self.frames]
+            )
+            self.frames = [joined.table for joined in self.joins]
+
+    def once(self, kind: str, compute: Callable[[], T], *more: Any) -> T:
+        """`compute()`, remembered until the tables or `more` change."""
+        kind, key = f"traffic-{kind}", digest(self._key, more)
+        if (value := cache.recall(kind, key)) is cache.MISSING:
+            cache.remember(kind, key, value := compute(), keep=2)
+        return value
+
+    @cached_property
+    def labelled(self) -> tuple[list[np.ndarray], str | None]:
+        """Each table's labels, and the value that means fraud if the user had to be asked."""
+
+        def labels(positive: str | None) -> list[np.ndarray]:
+            return self.once("labels", lambda: [steps.labels_of(f, positive) for f in self.frames], positive)
+
+        try:
+            return labels(None), None
+        except Ambiguous as question:
+            if question.field != "positive":
+                raise
+            answer = st.selectbox(
+                "Which label means fraud?", question.options, None, key="traffic-positive", width=320, **KEPT
+            )
+            return labels(answer) if answer else [np.full(len(f), -1) for f in self.frames], answer
+
+
+def open_on_map(tables: Tables) -> None:
+    """Make these the dashboard's tables."""
+    names = (
+        [f"traffic-{name.lower()}.parquet" for name in tables.names]
+        if tables.names[1:]
+        else ["traffic.parquet"]
+    )
+    with st.spinner("Opening"):
+        first, *test = (
+            views.keep_file(n, f.to_parquet(index=False)) for n, f in zip(names, tables.frames, strict=True)
+        )
+        changes = {"test_table": str(test[0])} if test else {}
+        session.open_table(first, id="client_id", positive=tables.labelled[1], **changes)
+    st.switch_page("pages/map.py")
+
+
+def clients(tables: Tables) -> None:
+    """The busiest clients, the downloads, and the ids that the join could not match."""
+    frame = tables.frames[0]
+    shown = frame.nlargest(_PREVIEW_ROWS, "n_requests").iloc[:, :_PREVIEW_COLUMNS]
+    with st.container(horizontal=True, vertical_alignment="center"):
+        top = shown["n_requests"].iloc[: max(len(frame) // 10, 1)]
+        say(
+            f"The busiest {len(top):,} of {len(frame):,} clients made {top.sum() / frame['n_requests'].sum():.0%} of the requests."
+        )
+        for name, table in zip(tables.names, tables.frames, strict=True):
+            label = f"{name} CSV" if tables.names[1:] else "Download CSV"
+            widgets.download_table(table, f"clients-{name}", label)
+    numbers = shown.select_dtypes("number")
+    formats = {
+        name: st.column_config.NumberColumn(format="percent" if name.startswith("share_") else "localized")
+        for name in numbers
+    }
+    st.dataframe(shown, hide_index=True, height=_HEIGHT, column_config=formats, placeholder="")
+    for name, joined in zip(tables.names, tables.joins, strict=False):
+        _mismatches(joined, f"{name}: " * (len(tables.names) > 1))
+
+
+def _mismatches(joined: Joined, window: str) -> None:
+    ids = pd.DataFrame(
+        [(client, "logs only") for client in joined.unlisted]
+        + [(client, "joined table only") for client in joined.silent],
+        columns=["client_id", "found_in"],
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        say(
+            f"{window}{len(joined.unlisted):,} clients are not in the joined table, and {len(joined.silent):,} of its "
+            "clients made no request."
+            + f" The logs' figures replace {len(joined.replaced):,} of its columns."
+            * bool(joined.replaced),
+            muted=True,
+        )
+        if len(ids):
+            widgets.download_table(ids, f"unmatched {window}", "Unmatched ids")
+
+
+def endpoints(tables: Tables) -> None:
+    """The mapping, with groups to edit."""
+    frame, key = tables.mapping.to_frame(), f"traffic-editor-{digest(tables.base)}"
+    requests = sum(part.requests_by_endpoint(tables.base) for part in tables.measures)
+    known = frame["endpoint"] != OTHER
+
+    def regroup() -> None:
+        for row, change in st.session_state[key]["edited_rows"].items():
+            tables.edits[int(row)] = (change.get("group") or "").strip() or OTHER
+
+    with st.container(horizontal=True, vertical_alignment="center"):
+        say(
+            f"{known.sum():,} endpoints in {frame['group'][known].nunique():,} groups take "
+            f"{np.average(known, weights=requests):.1%} of the requests. Edit a group to merge or split them."
+        )
+        widgets.download_table(frame, "mapping", "Save mapping")
+    st.data_editor(
+        frame.assign(requests=requests),
+        hide_index=True,
+        height=_HEIGHT + 40,
+        disabled=["method", "endpoint", "requests"],
+        column_config={"requests": st.column_config.NumberColumn(format="localized")},
+        key=key,
+        on_change=regroup,
+    )
+
+
+def unreadable(tally: Tally, client: str) -> None:
+    """What was left out, and why."""
+    if tally.anonymous:
+        st.warning(literal(f"Requests without {client}, which are left out: {tally.anonymous:,}."))
+    if not tally.unreadable:
+        say(f"All {tally.lines:,} lines could be read.")
+        return
+    reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.reasons.items())
+    some = f" The first {len(tally.listed):,} are listed." * (len(tally.listed) < tally.unreadable)
+    say(
+        f"{tally.unreadable:,} of {tally.lines:,} lines could not be read: {reasons}.{some} Words that could be keys are hidden."
+    )
+    st.dataframe(
+        pd.DataFrame(tally.listed),
+        hide_index=True,
+        column_config={"line": st.column_config.NumberColumn(format="localized")},
+    )
