@@ -1,0 +1,128 @@
+"""The rows, folds and feature space on which samplers are compared."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from fraudlab.data.splits import thin
+from fraudlab.errors import UserError
+from fraudlab.models.classifiers import Knobs
+from fraudlab.models.resampling.registry import rebalance
+
+if TYPE_CHECKING:
+    from fraudlab.study import Study
+
+ROWS, MAX_ROWS = 10_000, 50_000
+MAX_FOLDS = 20
+STAGES = ("trainable", "labels", "twins", "plain_features")  # what `Problem.of` reads from a study
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Labelled training rows. `y` is 1 for the rare class, whichever that is: every figure is about it."""
+
+    X: np.ndarray
+    y: np.ndarray
+    fold: np.ndarray
+    fraud_is_rare: bool
+    available: int  # rows before sampling
+    two_components: bool
+    knobs: Knobs
+
+    @classmethod
+    def of(cls, study: "Study", folds: int = 5, rows: int = ROWS, two_components: bool = False) -> "Problem":
+        if not 2 <= folds <= MAX_FOLDS:
+            raise UserError(f"Ask for between 2 and {MAX_FOLDS} folds.")
+        if not 100 <= rows <= MAX_ROWS:
+            raise UserError(f"Ask for between 100 and {MAX_ROWS:,} rows; a larger table is sampled.")
+        known, s = np.flatnonzero(study.trainable >= 0), study.settings
+        fraud_is_rare = bool(study.labels[known].mean() <= 0.5)
+        rare = study.labels == int(fraud_is_rare)
+        kept = _natural_sample(known, rare, rows)
+        y = rare[kept].astype(np.int8)
+        fold = _folds(y, study.twins[kept], folds, s.seed, sampled=len(kept) < len(known))
+        X = np.array(study.plain_features[kept], np.float32)
+        if not X.shape[1]:
+            raise UserError("No column is left to learn from; give one a text, numeric or categorical role.")
+        knobs = Knobs(s.trees, s.depth, s.learning_rate, s.min_split, s.seed, s.recipe == "thesis", threads=1)
+        return cls(X, y, fold, fraud_is_rare, len(known), two_components, knobs)
+
+    @property
+    def folds(self) -> int:
+        return int(self.fold.max()) + 1
+
+    @property
+    def rare_class(self) -> str:
+        return "fraud" if self.fraud_is_rare else "legitimate"
+
+    def describe(self) -> str:
+        rows = f"{len(self.y):,}"
+        if len(self.y) < self.available:
+            rows = f"a random sample of {rows} of the {self.available:,}"
+        return (
+            f"Out of fold, in {self.folds} folds of {rows} training rows at their natural balance. "
+            f"Figures are for the rare class, {self.rare_class}: {self.y.sum():,} rows, {self.y.mean():.1%}."
+        )
+
+    def preparation(self) -> list[Any]:
+        """The unfitted steps that come before a sampler."""
+        from fraudlab.models.resampling.space import SamplingSpace
+
+        return [SamplingSpace(), *([_plane(self.X)] if self.two_components else [])]
+
+    def split(self, fold: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The prepared training rows of a fold, their labels, and its prepared test rows."""
+        train, test = self.X[self.fold != fold], self.X[self.fold == fold]
+        for step in self.preparation():
+            train, test = step.fit_transform(train), step.transform(test)
+        return train, self.y[self.fold != fold], test
+
+
+def before_and_after(problem: Problem, sampler: str) -> pd.DataFrame:
+    """What a sampler does to the first fold's training rows: `x`, `y`, `fraud` and `fate` for each row."""
+    X, y, _ = problem.split(0)
+    result = rebalance(sampler, X, y, problem.knobs.seed)
+    times_kept = np.bincount(result.origin[result.origin >= 0], minlength=len(y))
+    invented = result.origin < 0
+    points = _plane(X).fit(X).transform(np.vstack([X, result.X[invented]]))
+    fates = np.array(["removed", "kept", "repeated"])[times_kept.clip(max=2)]
+    columns = {
+        "x": points[:, 0],
+        "y": points[:, 1] if points.shape[1] > 1 else 0.0,
+        "fraud": np.r_[y, result.y[invented]] == problem.fraud_is_rare,
+        "fate": np.r_[fates, np.full(invented.sum(), "invented")],
+        "copies": np.r_[times_kept, np.ones(invented.sum(), int)],
+    }
+    return pd.DataFrame(columns)
+
+
+def _plane(X: np.ndarray) -> Any:
+    from sklearn.decomposition import PCA
+
+    return PCA(min(2, X.shape[1]), random_state=0)
+
+
+def _natural_sample(known: np.ndarray, rare: np.ndarray, rows: int) -> np.ndarray:
+    """At most `rows` rows with the balance of all of them: a richer sample would flatter precision."""
+    of_rare = round(rows * rare[known].mean())
+    return np.sort(np.r_[thin(known[rare[known]], of_rare), thin(known[~rare[known]], rows - of_rare)])
+
+
+def _folds(y: np.ndarray, twins: np.ndarray, folds: int, seed: int, sampled: bool) -> np.ndarray:
+    """Stratified folds that keep copies of a client together."""
+    from sklearn.model_selection import StratifiedKFold
+
+    _, first, group = np.unique(twins, return_index=True, return_inverse=True)
+    if (fewest := np.bincount(y[first], minlength=2).min()) < folds:
+        where, remedy = ("the sample holds", "use more rows") if sampled else ("there are", "label more")
+        raise UserError(
+            f"{folds} folds need {folds} distinct rows of each class, but {where} only {fewest} of one; "
+            f"{remedy} or ask for fewer folds."
+        )
+    fold = np.empty(len(first), np.int8)
+    splitter = StratifiedKFold(folds, shuffle=True, random_state=seed)
+    for number, (_, test) in enumerate(splitter.split(first, y[first])):
+        fold[test] = number
+    return fold[group]
