@@ -50,6 +50,9 @@ def test_events_run_in_time_order_and_ties_in_file_order(tmp_path, times):
     ("text", "message"),
     [
         ("user,thing\na,ls\n", "no column for the command: choose one of user, thing"),
+        ("user,command\na,\nb,\n", "command column is empty"),
+        ("user,command,time\n" + "a,ls,1.2\na,cd,0.1\n" * 4, "may hold durations"),
+        ("user,command,time\na,ls,23:59:01\na,cd,00:00:02\n", "no readable time"),
         ("user,command\na,ls\n,cd\n", "Event 2 has no user"),
         ("user,command,time\na,ls,2026-01-01\na,cd,soon\n", "Event 2 has no readable time"),
     ],

@@ -48,6 +48,8 @@ def to_events(
             events[name] = table[column]
     if events.empty:
         raise UserError("The table has no events: give one row for each command or call.")
+    if (events["action"] == "").all():
+        raise UserError("The command column is empty: choose the one that holds the commands (--command).")
     nameless = events["user"] == ""
     if nameless.any():
         raise UserError(f"Event {nameless.argmax() + 1:,} has no user: fill it in or remove the row.")
@@ -55,6 +57,11 @@ def to_events(
     if clock is None or time == "":
         return events
     events["time"] = _times(table[clock])
+    if not time and _could_be_durations(events):
+        raise UserError(
+            f"Column {clock} may hold durations: give --time {clock} to order the events by it, "
+            "or --time '' to keep the file's order."
+        )
     return events.sort_values("time", kind="stable", ignore_index=True)
 
 
@@ -78,16 +85,24 @@ def as_text(values: pd.Series) -> pd.Series:
     return values.astype("str").fillna("").str.strip()
 
 
+def _could_be_durations(events: pd.DataFrame) -> bool:
+    """Small numbers that mostly repeat, and that disagree with the file's order."""
+    if events["time"].dt.year.max() > 1970:
+        return False
+    seconds = events["time"].dt.floor("s").groupby(events["user"])
+    return bool(2 * seconds.nunique().sum() < len(events) and not seconds.is_monotonic_increasing.all())
+
+
 def _times(values: pd.Series) -> pd.Series:
     from fraudlab.data.values import to_numbers, to_times
 
     times = to_times(values)
     if times.isna().any() and (seconds := to_numbers(values)).abs().lt(1e9).all():
-        return pd.to_datetime(seconds, unit="s")  # a counter, or seconds since the stream began
+        return pd.to_datetime(seconds, unit="s", utc=True)  # a counter, or seconds since the stream began
     if times.isna().any():
         row = int(times.isna().argmax())
         raise UserError(
             f"Event {row + 1:,} has no readable time in {values.name} ({as_text(values).iloc[row][:40]!r}): "
-            "correct it, or choose no time column to keep the file's order."
+            "correct it, or keep the file's order with --time ''."
         )
     return times

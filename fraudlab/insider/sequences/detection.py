@@ -50,7 +50,7 @@ class Detection:
         return table.sort_values(["margin", "flagged"], ascending=False).drop(columns="margin").reset_index()
 
     def explain(self, user: str, block: int) -> pd.DataFrame:
-        """A scored block's commands in order, each with its `blame` and its uses in earlier unflagged events."""
+        """A scored block's commands in order, with their `blame` and uses in earlier unflagged events."""
         if user not in self.blame or block not in self.layout.scored(len(self.streams[user].actions)):
             raise UserError(f"User {user!r} has no scored block {block}: choose one from the results.")
         span, actions = self.layout.span(block), self.streams[user].actions
