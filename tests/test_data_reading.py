@@ -292,3 +292,10 @@ def test_parquet_types_become_plain_ones():
         "geo.country": ["SE", ""],
         "scopes": ['["read"]', "[]"],
     }
+
+
+def test_a_gzip_file_that_swells_is_refused_and_an_ordinary_one_is_not(monkeypatch):
+    monkeypatch.setattr(limits, "FREE_PACKING_BYTES", 100)
+    assert len(read(FILES["gzip"])) == len(ROWS)
+    with pytest.raises(UserError, match="250 times"):
+        read(gzip.compress(b"a,b\n" + b"1,2\n" * 100_000))

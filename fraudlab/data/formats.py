@@ -105,7 +105,9 @@ def read_workbook(source: Source) -> Iterator[pa.Table]:
 def _check_archive(archive: zipfile.ZipFile, name: str) -> None:
     from openpyxl.utils import column_index_from_string
 
-    limits.check_unpacked(sum(entry.file_size for entry in archive.infolist()), name)
+    unpacked = sum(entry.file_size for entry in archive.infolist())
+    limits.check_unpacked(unpacked, name)
+    limits.check_packing(unpacked, sum(entry.compress_size for entry in archive.infolist()), name)
     for entry in archive.namelist():
         if entry.startswith("xl/worksheets/"):
             with archive.open(entry) as sheet:

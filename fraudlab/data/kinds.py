@@ -55,11 +55,8 @@ def _number_kind(name: str, series: pd.Series, sample: pd.Series) -> Kind:
         return "counter"
     if len(np.unique(numbers)) == len(numbers) and _counts_rows(to_numbers(series).to_numpy()):
         return "counter"
-    return "categorical" if names.is_shared(name) and np.nanmax(numbers) > 1 and _is_code(name) else "numeric"
-
-
-def _is_code(name: str) -> bool:
-    return names.words(name)[-1] in ("zip", "phone", "asn")
+    coded = names.is_shared(name) and names.words(name)[-1] in ("zip", "phone", "asn")
+    return "categorical" if coded else "numeric"
 
 
 def _counts_rows(numbers: np.ndarray) -> bool:

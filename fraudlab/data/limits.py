@@ -8,6 +8,8 @@ MAX_CELLS = 1_000_000_000
 MAX_TEXT_LENGTH = 1_000_000  # characters in one cell
 MAX_LINE_BYTES = 16 * 2**20
 MAX_UNPACKED_BYTES = 4 * 2**30
+MAX_PACKING_RATIO = 250  # real tables shrink far less; applied only above the next size
+FREE_PACKING_BYTES = 256 * 2**20
 MAX_JSON_ARRAY_BYTES = 2**30  # unlike JSON Lines, an array is parsed in one piece
 MAX_SHEET_CELLS = 100_000_000  # a sheet is held in memory as a full rectangle
 
@@ -27,6 +29,15 @@ def check_unpacked(size: int, name: str) -> None:
     if size > MAX_UNPACKED_BYTES:
         limit = f"{MAX_UNPACKED_BYTES / 2**30:g} GiB"
         raise UserError(f"{name} holds more than {limit} unpacked, which is the limit; use a sample of it.")
+
+
+def check_packing(unpacked: int, packed: int, name: str) -> None:
+    """Refuse a small file that swells into a huge one, as soon as that shows."""
+    if unpacked > max(FREE_PACKING_BYTES, MAX_PACKING_RATIO * packed):
+        raise UserError(
+            f"{name} unpacks to over {MAX_PACKING_RATIO} times its size, which is the limit; "
+            "unpack it yourself if you trust it."
+        )
 
 
 def check_text(length: int, name: str) -> None:

@@ -56,13 +56,14 @@ class Source:
         """The bytes in blocks that end where a line does, if one does soon enough."""
         size = 0 if self.packed or self.content is not None else self.path.stat().st_size
         lines = 0
-        with self.open() as file:
+        with self._stored() as stored, gzip.open(stored) if self.packed else stored as file:
             while block := file.read(_BLOCK_BYTES):
                 block += file.readline(limits.MAX_LINE_BYTES)
                 size += len(block) * self.packed
                 if self.whole:
                     lines += block.count(b"\n")
                     limits.check_unpacked(size, self.name)
+                    limits.check_packing(size * self.packed, stored.tell(), self.name)
                     limits.check_shape(lines - 1, 1, self.name)
                 yield block
 
