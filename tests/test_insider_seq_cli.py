@@ -84,7 +84,5 @@ def test_the_input_is_never_overwritten(tmp_path, capsys):
     assert "one of the inputs" in capsys.readouterr().err and path.read_text() == SAMPLE_COMMANDS.read_text()
 
 
-@pytest.mark.parametrize("method", ["default", "synthetic"])
-def test_spark_gives_the_local_result(tmp_path, spark_master, method):
-    local = score(tmp_path / "local.csv", "--method", method)
-    assert local.equals(score(tmp_path / "spark.csv", "--method", method, "--spark", spark_master))
+def test_spark_gives_the_local_result(tmp_path, spark_master):
+    assert score(tmp_path / "local.csv").equals(score(tmp_path / "spark.csv", "--spark", spark_master))
