@@ -1,0 +1,203 @@
+"""What a group of clients has in common, beside the population. Only training labels are read."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from fraudlab.clusters.creation import IdRun, Timeline, id_runs
+from fraudlab.clusters.traits import Index, Trait, index_of, shorten, surprise, template, worded
+from fraudlab.data.splits import thin
+
+if TYPE_CHECKING:
+    from fraudlab.study import Study
+
+SAMPLE = 2_000  # members whose text and values are read
+LISTED = 8
+TELLING = 0.3  # the share of members, and
+LIFT = 3.0  # the multiple of everyone's share, from which something shared is a finding
+APART = 0.4  # the same for the gap between two distributions
+
+
+@dataclass(frozen=True)
+class Shared:
+    """Something that several members have: a `kind` of template, word, blank or value."""
+
+    kind: str
+    column: str
+    value: str
+    share: float
+    overall: float  # the share of all clients
+    example: str = ""
+
+    @property
+    def telling(self) -> bool:
+        return self.share >= TELLING and self.share >= min(LIFT * self.overall, (1 + self.overall) / 2)
+
+    def sentence(self, quote: bool = True) -> str:
+        shown = f"“{shorten(self.value, 60)}”"
+        quoted, veiled = {
+            "template": (f"have the {self.column} {shown}", f"repeat one {self.column}"),
+            "word": (f"use the word {shown} in their {self.column}", f"share a word in their {self.column}"),
+            "value": (f"have the {self.column} {shown}", f"have the same {self.column}"),
+            "blank": (f"have a blank {self.column}",) * 2,
+        }[self.kind]
+        return f"{percent(self.share)} {quoted if quote else veiled}, against {percent(self.overall)} of all clients."
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A numeric column in the group and overall. `gap` is the largest distance between their distributions."""
+
+    column: str
+    gap: float
+    inside: np.ndarray  # known values, sorted
+    overall: np.ndarray
+    missing: float
+    missing_overall: float
+
+    def sentence(self) -> str:
+        if not len(self.inside) or abs(self.missing - self.missing_overall) >= 0.9 * self.gap:
+            return f"{self.column} is missing for {percent(self.missing)}, against {percent(self.missing_overall)} of all clients."
+        own, usual = (number(np.median(values)) for values in (self.inside, self.overall))
+        if own == usual:
+            low, high = map(number, np.quantile(self.inside, [0.1, 0.9]))
+            return f"{self.column} is mostly {low if low == high else f'between {low} and {high}'}."
+        return f"{self.column} is typically {own}, against {usual} for all clients."
+
+
+@dataclass(frozen=True)
+class Profile:
+    size: int
+    sampled: int  # how many members were read, if not all
+    fraud: int  # by training labels
+    labelled: int
+    shared: tuple[Shared, ...]  # the most telling first
+    contrasts: tuple[Contrast, ...]
+    timeline: Timeline | None
+    runs: tuple[IdRun, ...] | None  # `None` where they were not looked for
+    typical: np.ndarray  # table rows
+
+    def of_kind(self, *kinds: str) -> list[Shared]:
+        return [shared for shared in self.shared if shared.kind in kinds][:LISTED]
+
+    @property
+    def in_runs(self) -> int:
+        return sum(run.clients for run in self.runs or ())
+
+    @property
+    def links(self) -> list[str]:
+        """The kinds of evidence that one hand made these clients. Anyone may leave a text blank."""
+        rare = {shared.kind for shared in self.shared if shared.telling and shared.overall < 0.1}
+        found = {
+            "repeated text": "template" in rare,
+            "a shared rare value": "value" in rare,
+            "a burst of creations": bool(self.timeline and self.timeline.burst),
+            "nearly consecutive ids": self.in_runs >= TELLING * self.size,
+        }
+        return [name for name, present in found.items() if present]
+
+    @property
+    def headline(self) -> str:
+        links, telling = self.links, [shared for shared in self.shared if shared.telling]
+        blank = next((s for s in self.shared if s.kind == "blank" and s.telling and s.share >= 0.8), None)
+        alike = any(contrast.gap >= APART for contrast in self.contrasts)
+        if self.size < 3:
+            return "These are too few clients to have a pattern; select more."
+        if len(links) > 1:
+            return (
+                f"These clients look coordinated: they are linked by {', '.join(links[:-1])} and {links[-1]}."
+            )
+        if links:
+            return f"These clients are linked by {links[0]}."
+        if blank and not any(shared.kind == "word" for shared in telling):
+            what = "similar behaviour and a blank" if alike else "only a blank"
+            return f"These clients share {what} {blank.column}, which is no sign of a ring."
+        if alike or telling:
+            return f"These clients {'behave' if alike else 'look'} alike, but no repeated text, value or timing links them."
+        return "Nothing sets these clients apart from the rest."
+
+    def sentences(self, quote: bool = False) -> list[str]:
+        """The findings in plain words. Unless `quote`, they hold no id, and no client's text or value."""
+        best: dict[str, Shared] = {}
+        for shared in sorted(self.shared, key=lambda shared: shared.kind == "word"):
+            if shared.telling:
+                best.setdefault(shared.column, shared)
+        found = [shared.sentence(quote) for shared in list(best.values())[:3]]
+        found += [self.timeline.sentence()] if self.timeline and self.timeline.burst else []
+        if self.runs and self.in_runs >= 0.1 * self.size:
+            span = f", the longest from {self.runs[0].first} to {self.runs[0].last}" * quote
+            found.append(f"{self.in_runs:,} of the {self.size:,} have nearly consecutive ids{span}.")
+        found += [contrast.sentence() for contrast in self.contrasts[:2] if contrast.gap >= APART]
+        return [self.headline, *(found if self.size >= 3 else ())]
+
+
+def describe(study: "Study", rows: np.ndarray) -> Profile:
+    """The profile of these table rows, of which there must be one."""
+    rows = np.asarray(rows, np.intp)
+    index, roles, sample = index_of(study), study.roles, thin(rows, SAMPLE)
+    frame, labels = study.table.frame.iloc[sample], study.labels[rows]
+    times = study.table.frame[roles.time] if roles.time else None
+    return Profile(
+        size=len(rows),
+        sampled=len(sample) if len(sample) < len(rows) else 0,
+        fraud=int(np.count_nonzero(labels == 1)),
+        labelled=int(np.count_nonzero(labels >= 0)),
+        shared=_shared(frame, worded(frame, roles), index),
+        contrasts=_contrasts(frame, index),
+        timeline=None if times is None else Timeline.of(times, rows, index.rows),
+        runs=id_runs(study.table.ids, rows, index.rows) if roles.id else None,
+        typical=_typical(study, sample),
+    )
+
+
+def _shared(frame: pd.DataFrame, traits: list[list[Trait]], index: Index) -> tuple[Shared, ...]:
+    counts = Counter(trait for row in traits for trait in row)
+    found = [(t, n / len(frame), index.share_of(t)) for t, n in counts.items() if n > 1]
+    found = [(trait, share, overall) for trait, share, overall in found if share > 1.2 * overall]
+    merit = surprise(*np.array([shares for _, *shares in found]).reshape(-1, 2).T)
+    best, listed = [], Counter[str]()
+    for trait, share, overall in (found[at] for at in np.argsort(-merit, kind="stable")):
+        listed[trait.kind] += 1
+        if listed[trait.kind] <= LISTED:
+            example = _example(frame[trait.column], trait.value) if trait.kind == "template" else ""
+            best.append(Shared(*trait, share, overall, example))
+    return tuple(best)
+
+
+def _example(texts: pd.Series, pattern: str) -> str:
+    start = pattern.partition("#")[0].partition(" ")[0]
+    return next((text for text in texts.tolist() if start in text and template(text) == pattern), pattern)
+
+
+def _contrasts(frame: pd.DataFrame, index: Index) -> tuple[Contrast, ...]:
+    found = []
+    for column, overall in index.numbers.items():
+        values = frame[column].to_numpy(float)
+        inside = np.sort(values[~np.isnan(values)])
+        missing, usually = 1 - len(inside) / len(values), 1 - len(overall) / len(index.rows)
+        gaps = [
+            np.searchsorted(inside, inside, side) / len(values)
+            - np.searchsorted(overall, inside, side) / len(index.rows)
+            for side in ("left", "right")
+        ]
+        gap = max(float(np.abs(gaps).max(initial=0)), abs(missing - usually))
+        if len(overall) and gap > 1.95 / np.sqrt(len(values)):  # Kolmogorov's bound at p = 0.001
+            found.append(Contrast(column, gap, inside, overall, missing, usually))
+    return tuple(sorted(found, key=lambda contrast: -contrast.gap)[:LISTED])
+
+
+def _typical(study: "Study", rows: np.ndarray) -> np.ndarray:
+    """The members nearest to the middle of the group."""
+    points = study.survey.atlas.space.coordinates(study.map_inputs.take(rows))
+    return rows[np.argsort(np.square(points - np.median(points, axis=0)).sum(axis=1), kind="stable")[:5]]
+
+
+def percent(share: float) -> str:
+    return "under 0.1%" if 0 < share < 0.001 else f"{share:.1%}" if 0 < share < 0.02 else f"{share:.0%}"
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:.3g}"

@@ -1,0 +1,79 @@
+"""Giving verdicts, and taking them back."""
+
+import numpy as np
+import streamlit as st
+
+from fraudlab.errors import UserError
+from fraudlab.study import Study
+from fraudlab.ui.text import literal, say
+from fraudlab.workspace import verdicts
+from fraudlab.workspace.digest import digest
+
+BUTTONS = {"fraud": ":material/block:", "legitimate": ":material/check:", "unsure": ":material/help:"}
+
+
+def buttons(study: Study, rows: np.ndarray, source: str, place: str, prompt: str = "") -> None:
+    """A note and three buttons that mark `rows`. `source` is recorded: the list that prompted the verdict."""
+    # A click is for the clients that were on screen: after they change, a second click finds no button.
+    key = f"{place}-{digest(study.identity, rows, st.session_state.get('verdicts-given', 0))}"
+    with st.container(horizontal=True, vertical_alignment="center", key=f"verdict-{place}"):
+        if prompt:
+            st.markdown(literal(prompt), width="content")
+        for verdict, icon in BUTTONS.items():
+            st.button(
+                verdict.capitalize(),
+                icon=icon,
+                key=f"mark-{verdict}-{key}",
+                on_click=_mark,
+                args=(study, rows, verdict, f"note-{key}", source, place),
+            )
+        st.text_input(
+            "Note",
+            key=f"note-{key}",
+            placeholder="Note (optional)",
+            label_visibility="collapsed",
+            max_chars=verdicts.LONGEST_NOTE,
+        )
+
+
+def receipt(study: Study, place: str) -> None:
+    """What this tab last did here, with its undo; or why it could not be saved."""
+    if failure := st.session_state.pop("verdict-failure", None):
+        st.error(literal(failure), icon=":material/error:")
+    done = [d for d in st.session_state.get("verdicts-done", []) if d[:2] == (study.identity, place)]
+    if done:
+        *_, revision, words = done[-1]
+        with st.container(horizontal=True, vertical_alignment="center"):
+            say(words, muted=True)
+            st.button(
+                "Undo",
+                type="tertiary",
+                icon=":material/undo:",
+                key=f"undo-{revision}",
+                on_click=undo,
+                args=(revision,),
+            )
+
+
+def undo(revision: int) -> None:
+    try:
+        verdicts.undo(revision)
+    except UserError as error:
+        st.session_state["verdict-failure"] = str(error)
+    else:
+        done = st.session_state.get("verdicts-done", [])
+        st.session_state["verdicts-done"] = [entry for entry in done if entry[2] != revision]
+
+
+def _mark(study: Study, rows: np.ndarray, verdict: str, note: str, source: str, place: str) -> None:
+    state = st.session_state
+    try:
+        revision = verdicts.mark(study.table, rows, verdict, state.get(note, ""), source, study.name)
+    except UserError as error:
+        state["verdict-failure"] = str(error)
+        return
+    who = f"{len(rows):,} clients" if len(rows) > 1 else f"client {study.table.ids[rows[0]][:40]}"
+    state.setdefault("verdicts-done", []).append(
+        (study.identity, place, revision, f"Saved: {who} marked {verdict}.")
+    )
+    state["verdicts-given"] = state.get("verdicts-given", 0) + 1
