@@ -1,5 +1,6 @@
 """Find, understand and report the abusive clients of an API."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,9 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = ["DensityTree", "Settings", "Study", "UserError", "embed", "load_model"]
+
+# OpenMP threads that spin while they wait make UMAP and boosting many times slower on a busy machine.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 # Each name is imported on first use, so that a command loads only the libraries that it needs.
 _MODULES = {

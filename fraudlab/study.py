@@ -21,6 +21,7 @@ from fraudlab.features.drift import Baseline
 from fraudlab.models import reasons
 from fraudlab.models.anomaly import anomaly_scores
 from fraudlab.models.ensembles import METHODS, Decision, Scores, recommend
+from fraudlab.models.network import fit_network
 from fraudlab.models.scoring import fit_scorer
 from fraudlab.paths import SAMPLE_DATA
 from fraudlab.settings import Settings
@@ -152,7 +153,18 @@ class Study(Graph):
     cluster_odds = Stage(
         lambda found, folds: steps.by_cluster(found.tally.log_odds(), found, folds), "clusters", "folds"
     )
-    recommendation = Stage(recommend, "scored", "scores", "cluster_odds", "labels", "folds")
+    network = Stage(
+        fit_network, "trainable", "inputs", "labels", "features", "seed", slow="Fitting the network"
+    )
+    recommendation = Stage(
+        recommend,
+        "scored",
+        "scores",
+        "cluster_odds",
+        Only("network", lambda s: s.recipe != "thesis"),
+        "labels",
+        "folds",
+    )
     policy = Stage(steps.policy, "settings", by_value=True)
     lists = Stage(steps.budget_lists, "folds", "sides")
     classifier_decision = Stage(
@@ -283,6 +295,7 @@ class Study(Graph):
         """The fitted pipeline that made this study's predictions, ready to save."""
         s, decision, (behaviour, matrix, features) = self.settings, self.decision, self.encoded
         uses_text = (s.space, s.features) != ("behaviour", "behaviour") and self.components
+        blend = self.recommendation.blend if s.method == "recommended" else None
         return Detector(
             behaviour=behaviour,
             model=None if s.vectors else s.model,
@@ -292,7 +305,8 @@ class Study(Graph):
             clusters=ClusterBlock(
                 self.survey.atlas, self.clusters.of_references, self.clusters.tally, s.purity
             ),
-            blend=self.recommendation.blend if s.method == "recommended" else None,
+            network=self.network[0] if blend and s.recipe != "thesis" else None,
+            blend=blend,
             method=s.method,
             cutoff=decision.cutoff,
             baseline=Baseline.fit(matrix[splits.thin(np.flatnonzero(self.train), 20_000)], features),

@@ -4,7 +4,7 @@ import pytest
 from dashboard import browser, dashboard, page  # noqa: F401
 from spark_cluster import spark_master  # noqa: F401
 
-os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+import fraudlab  # noqa: F401  (first, so that its OpenMP setting reaches every library)
 
 
 @pytest.fixture(scope="session", autouse=True)

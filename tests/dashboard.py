@@ -1,12 +1,13 @@
 """A real server and a real browser, for tests and benchmarks."""
 
+import http.client
 import os
 import shutil
 import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from urllib.parse import urlsplit
 
 import pytest
@@ -41,6 +42,16 @@ class Server:
                     return self
             time.sleep(0.05)
         raise TimeoutError("the server did not start")
+
+    def answers(self, host):
+        """Whether our own server opens a session for a request that names it `host`."""
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)
+        upgrade = {"Connection": "Upgrade", "Upgrade": "websocket", "Sec-WebSocket-Version": "13"}
+        connection.request(
+            "GET", "/_stcore/stream", headers={**upgrade, "Sec-WebSocket-Key": "A" * 22 + "==", "Host": host}
+        )
+        with closing(connection):
+            return connection.getresponse().status == 101
 
     def kill(self):
         self.process.kill()

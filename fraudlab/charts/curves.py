@@ -40,7 +40,14 @@ def _points(curve: Curve, fraud_rate: float | None = None) -> pd.DataFrame:
 
 def _lines(curves: Curve | dict[str, Curve], x: str, y: str, height: int) -> Any:
     named = curves if isinstance(curves, dict) else {"": curves}
-    data = pd.concat([_points(curve)[["threshold", x, y]].assign(name=name) for name, curve in named.items()])
+    origin = [pd.DataFrame({"threshold": [np.nan], x: 0.0, y: 0.0})] if x == "alarms" else []
+    lines = (
+        pd.concat([*origin, _points(curve)[["threshold", x, y]]], ignore_index=True)
+        for curve in named.values()
+    )
+    data = pd.concat(line.assign(name=name) for name, line in zip(named, lines, strict=True)).reset_index(
+        names="step"
+    )
     legend = alt.Legend(title=None, orient="bottom", labelLimit=320, columns=2) if len(named) > 1 else None
     return (
         alt.Chart(data, height=height)
@@ -48,7 +55,7 @@ def _lines(curves: Curve | dict[str, Curve], x: str, y: str, height: int) -> Any
         .encode(
             x=alt.X(f"{x}:Q", title=_TITLES[x], scale=_UNIT, axis=theme.PERCENT),
             y=alt.Y(f"{y}:Q", title=_TITLES[y], scale=_UNIT, axis=theme.PERCENT),
-            order=alt.Order("threshold:Q", sort="descending"),
+            order="step:Q",
             color=alt.Color(
                 "name:N", scale=alt.Scale(domain=list(named), range=list(theme.CATEGORIES)), legend=legend
             ),

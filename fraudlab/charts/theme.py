@@ -32,7 +32,7 @@ def for_paper(chart: Any) -> Any:
     return (
         chart.configure(
             font="Helvetica, Arial, sans-serif",
-            style={"ink": {"fill": "#1B2430"}, "halo": {"stroke": "white"}},
+            style={"ink": {"color": "#1B2430"}, "halo": {"stroke": "white"}},
             background="white",
             padding=10,
         )

@@ -29,6 +29,12 @@ class Inputs:
     def __len__(self) -> int:
         return len(self.behaviour)
 
+    def columns_of(self, blocks: str) -> np.ndarray:
+        """The columns of `behaviour` that belong to "text", "behaviour" or "both"."""
+        return np.flatnonzero(
+            [blocks in ("both", "text" if f.from_text else "behaviour") for f in self.features]
+        )
+
     def take(self, rows: np.ndarray) -> "Inputs":
         vectors, components = (None if a is None else a[rows] for a in (self.vectors, self.components))
         return Inputs(self.words.iloc[rows], self.behaviour[rows], self.features, vectors, components)

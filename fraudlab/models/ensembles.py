@@ -7,6 +7,7 @@ from scipy.special import expit
 
 from fraudlab.data.splits import thin
 from fraudlab.evaluation.metrics import Curve, Interval, average_precision_gain
+from fraudlab.models.network import Network
 from fraudlab.models.scoring import Calibration, Scored
 from fraudlab.models.thresholds import Cutoff, Policy
 
@@ -35,7 +36,7 @@ class Scores:
 
 @dataclass(frozen=True)
 class Recommendation:
-    """The blend if it ranks better out of fold, else the classifier alone."""
+    """The blend of classifier, clusters and network if it ranks better out of fold, else the classifier alone."""
 
     blend: Calibration | None
     gain: Interval  # the blend's average precision minus the classifier's
@@ -43,16 +44,21 @@ class Recommendation:
 
     @property
     def name(self) -> str:
-        return "the blend of classifier and clusters" if self.blend else "the classifier alone"
+        return "the learned blend" if self.blend else "the classifier alone"
 
 
 def recommend(
-    scored: Scored, alone: Scores, clusters: np.ndarray, labels: np.ndarray, folds: np.ndarray
+    scored: Scored,
+    alone: Scores,
+    clusters: np.ndarray,
+    network: tuple[Network, np.ndarray] | None,
+    labels: np.ndarray,
+    folds: np.ndarray,
 ) -> Recommendation:
     """Choose between the two, given the clusters' log odds for every row."""
-    classifier = scored.log_odds
+    opinions = [scored.log_odds, clusters, *([network[1]] if network else [])]
     rows = thin(np.flatnonzero(folds >= 0), MOST_ROWS)
-    x, y, fold = np.c_[classifier[rows], clusters[rows]], labels[rows], folds[rows]
+    x, y, fold = np.column_stack([opinion[rows] for opinion in opinions]), labels[rows], folds[rows]
     by_fold = {k: Calibration.fit(x[fold != k], y[fold != k]) for k in np.unique(fold)}
     unseen = np.empty(len(rows))
     for k, blend in by_fold.items():
@@ -61,7 +67,7 @@ def recommend(
     if gain.value <= 0:
         return Recommendation(None, gain, alone)
     blend = Calibration.fit(x, y)
-    log_odds = blend.log_odds(classifier, clusters)
+    log_odds = blend.log_odds(*opinions)
     log_odds[rows] = unseen
     return Recommendation(blend, gain, Scores.of(log_odds, labels, folds))
 

@@ -24,6 +24,7 @@ from fraudlab.features.history import History
 from fraudlab.features.inputs import Basis
 from fraudlab.features.space import Space
 from fraudlab.models.classifiers import booster_of
+from fraudlab.models.network import Network
 from fraudlab.models.scoring import Calibration, Classifier, Design
 from fraudlab.models.signals import Linear, Neighbours, Signals
 from fraudlab.models.thresholds import Cutoff
@@ -48,6 +49,7 @@ PARTS = {
         History,
         Linear,
         Neighbours,
+        Network,
         Roles,
         Signals,
         Space,

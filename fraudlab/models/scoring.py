@@ -29,11 +29,7 @@ class Design:
 
     @classmethod
     def of(cls, inputs: Inputs, signals: Signals | None, blocks: str) -> "Design":
-        columns = [
-            i
-            for i, f in enumerate(inputs.features)
-            if blocks in ("both", "text" if f.from_text else "behaviour")
-        ]
+        columns = inputs.columns_of(blocks)
         text = "" if inputs.vectors is None else "components" if signals else "vectors"
         width = getattr(inputs, text).shape[1] if text else 0
         features = (
@@ -45,7 +41,7 @@ class Design:
             raise UserError(
                 f"This table has no {blocks.replace('both', 'usable')} columns to train on; check the column roles."
             )
-        return cls(np.array(columns, np.intp), text, signals, features)
+        return cls(columns, text, signals, features)
 
     def matrix(self, inputs: Inputs, rows: np.ndarray, signal_values: np.ndarray | None) -> np.ndarray:
         """The numbers of some of the `inputs`, given the signals' values for all of them."""
@@ -82,13 +78,11 @@ class Calibration:
             w += step
             if np.abs(step).max() < 1e-6:
                 break
-        if w[0] < 0.01:  # a classifier that is no better than chance is flattened, never turned upside down
-            w = np.r_[
-                0.01,
-                np.zeros(len(w) - 2),
-                np.log(target.mean() / (1 - target.mean())) - 0.01 * x[:, 0].mean(),
-            ]
-        return cls(w[:-1], float(w[-1]))
+        weights = w[:-1].clip(
+            min=0
+        )  # a score that is no better than chance is flattened, never turned upside down
+        weights[0] = max(weights[0], 0.01)
+        return cls(weights, float(w[-1] + (w[:-1] - weights) @ x[:, :-1].mean(axis=0)))
 
     def log_odds(self, *columns: np.ndarray) -> np.ndarray:
         return np.asarray(

@@ -36,7 +36,7 @@ def chart(picture: Any, name: str, **options: Any) -> Any:
     )  # a chart that fills in is drawn many times a run
     drawn.append(slug)
     ink = {
-        "ink": {"fill": "#E6EAF0" if dark() else "#1B2430"},
+        "ink": {"color": "#E6EAF0" if dark() else "#1B2430"},
         "halo": {"stroke": "#10151C" if dark() else "#FFFFFF"},
     }
     with st.container(key=f"chart-{slug}{again}"):

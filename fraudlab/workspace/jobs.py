@@ -5,7 +5,6 @@ one job at a time, and a job that no lane wants is stopped: the latest request w
 """
 
 import contextlib
-import os
 import pickle
 import subprocess
 import sys
@@ -116,10 +115,8 @@ def compile_ahead() -> None:
 
 
 def _spawn() -> "subprocess.Popen[bytes]":
-    # Threads that spin while they wait would starve the page, and each other, on a small machine.
-    environment = {"OMP_WAIT_POLICY": "PASSIVE", **os.environ}
     command = [sys.executable, "-P", "-m", "fraudlab.workspace.worker"]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
 
 
 def _take_worker() -> "subprocess.Popen[bytes]":
