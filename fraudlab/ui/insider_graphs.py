@@ -65,10 +65,14 @@ def _upload(label: str, name: str) -> Path | None:
 
 
 def _options() -> Options:
-    chosen: dict[str, Any] = {}
-    chosen["method"] = st.selectbox("Look for", list(METHODS), format_func=METHODS.get, **_kept("method"))
+    chosen: dict[str, Any] = {"jobs": 1}  # workers of a worker would outlive a cancelled job
+    chosen["method"] = st.selectbox(
+        "Look for", list(METHODS), format_func=METHODS.__getitem__, **_kept("method")
+    )
     if chosen["method"] == "ensemble":
-        chosen["mode"] = st.selectbox("Combine by", list(MODES), format_func=MODES.get, **_kept("mode"))
+        chosen["mode"] = st.selectbox(
+            "Combine by", list(MODES), format_func=MODES.__getitem__, **_kept("mode")
+        )
         _number(chosen, "partitions", "Chunks", "0 chooses a number that suits the input.")
         _number(chosen, "models", "Models kept")
     else:

@@ -96,10 +96,9 @@ def follow(examples: Sequence[Example], options: Options) -> Report:
             report.anomalies += window.advance(waiting)
             report.gave_up += sum(partition.tally.gave_up for partition in waiting)
             report.patterns, waiting = window.normal or report.patterns, []
-    if window.rescans:
-        report.notes.append(
-            f"Changes of the normal patterns along the stream: {window.rescans:,}. The last are shown."
-        )
+    if len(parts) > options.window:
+        changes = f"Changes along the stream: {window.rescans:,}."
+        report.notes.append(f"The normal patterns shown, and their counts, are the last window's. {changes}")
     if len(parts) < options.partitions:
         report.notes.append(f"Partitions hold whole examples, so there are only {len(parts):,}.")
     return report
