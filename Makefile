@@ -1,0 +1,31 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: run test lint setup sample-data
+
+run: setup
+	$(BIN)/fraudlab app
+
+test: .venv/dev
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+setup: .venv/ready
+
+sample-data: setup
+	$(BIN)/python sample_data/rebuild.py
+
+.venv/ready: requirements.txt pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -c constraints.txt -e .
+	touch $@
+
+# The tests drive a browser and a Spark cluster, so they need Chromium and Java as well.
+.venv/dev: .venv/ready
+	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev,spark]'
+	sh .ci/system-packages $(BIN)
+	touch $@

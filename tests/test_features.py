@@ -1,0 +1,87 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.decomposition import PCA
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
+
+from fraudlab.charts.raster import Canvas
+from fraudlab.data.roles import Roles
+from fraudlab.features.history import History
+from fraudlab.features.inputs import Basis
+from fraudlab.features.services import service_class, services_of
+from fraudlab.models.scoring import Calibration
+from fraudlab.models.signals import ngrams
+
+ROLES = Roles(id="id", time="at", categorical=("owner",))
+
+
+def history(frame):
+    return History.of(frame, ROLES, ("owner",))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_bursts_and_shared_values_only_look_back(seed):
+    rng = np.random.default_rng(seed)
+    seconds = rng.integers(0, 200, 120) * 300
+    frame = pd.DataFrame(
+        {
+            "id": np.arange(120).astype(str),
+            "at": pd.to_datetime(seconds, unit="s", utc=True),
+            "owner": rng.choice(["a", "b", "c", ""], 120),
+        }
+    )
+    counts = history(frame[80:]).counts(history(frame[:100]))  # twenty clients are both stored and new
+    for row, found in zip(range(80, 120), counts, strict=True):
+        age = seconds[row] - seconds
+        assert found[1] == ((age >= 0) & (age <= 3600)).sum() - 1
+        sharers = ((age >= 0) & (frame["owner"] == frame["owner"][row])).sum() - 1
+        assert found[3] == sharers if frame["owner"][row] else np.isnan(found[3])
+
+
+def test_ngrams_give_scikit_learns_similarities():
+    texts = pd.Series(["stream farm", "stream farms", "", "música 🎵", "farm stream"])
+    theirs = (
+        CountVectorizer(analyzer="char", ngram_range=(2, 4), binary=True)
+        .fit_transform(" " + texts + " ")
+        .toarray()[[0, 1, 3, 4]]
+    )
+    theirs = theirs / np.linalg.norm(theirs, axis=1, keepdims=True)
+    ours = ngrams(texts)[[0, 1, 3, 4]]
+    assert (ours @ ours.T).toarray() == pytest.approx(theirs @ theirs.T)
+
+
+def test_service_class_needs_more_than_seventy_percent():
+    frame = pd.DataFrame(
+        {"GET_/v1/search": [8, 7, 0], "GET /v2/me/player": [1, 3, 0], "PUT_me": [1, 0, 0], "age": 9}
+    )
+    assert list(services_of(frame.columns)) == ["search", "me"]
+    assert service_class(frame, services_of(frame.columns)).tolist() == ["search", "", ""]
+
+
+def test_components_are_pca():
+    matrix = np.random.default_rng(0).normal(size=(200, 6)) * np.arange(1, 7)
+    ours = Basis.fit(matrix, np.arange(200), 3).project(matrix)
+    assert np.abs(ours) == pytest.approx(np.abs(PCA(3).fit_transform(matrix)), abs=1e-4)
+
+
+def test_calibration_is_logistic_regression():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(20_000, 2))
+    y = (rng.random(20_000) < 1 / (1 + np.exp(1 - x @ [2, 0.5]))).astype(int)
+    assert Calibration.fit(x, y).weights == pytest.approx(
+        LogisticRegression(C=1e6).fit(x, y).coef_[0], abs=0.02
+    )
+
+
+def test_one_fraud_among_a_crowd_is_drawn():
+    from base64 import b64decode
+    from io import BytesIO
+
+    from PIL import Image
+
+    positions = np.random.default_rng(0).normal(size=(300_000, 2))
+    levels = (np.arange(300_000) == np.abs(positions).sum(axis=1).argmin()).astype(np.uint8)
+    url = Canvas.of(positions).picture(levels, ["#0000ff", "#ff0000"])
+    pixels = np.array(Image.open(BytesIO(b64decode(url.split(",")[1]))).convert("RGBA"))
+    assert (pixels[..., 0] == 255).any()
