@@ -13,7 +13,6 @@ from pathlib import Path
 
 import numpy as np
 from imblearn.pipeline import make_pipeline
-from joblib.externals.loky import get_reusable_executor
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.metrics import average_precision_score, make_scorer
 from sklearn.model_selection import PredefinedSplit, cross_validate
@@ -80,9 +79,7 @@ def timed(function, *arguments, **options):
     """The result, the seconds on the clock, and the CPU seconds of this process and its workers."""
     wall, cpu = time.perf_counter(), sum(os.times()[:4])
     result = function(*arguments, **options)
-    wall = time.perf_counter() - wall
-    get_reusable_executor(reuse=True).shutdown()  # a worker's CPU time is counted when it ends
-    return result, wall, sum(os.times()[:4]) - cpu
+    return result, time.perf_counter() - wall, sum(os.times()[:4]) - cpu
 
 
 def speed_row(problem, args):

@@ -1,7 +1,9 @@
 """Every sampler with every classifier, resampled inside the training folds only."""
 
-from collections.abc import Iterator, Sequence
-from itertools import product
+from collections.abc import Generator, Sequence
+from contextlib import closing
+from functools import partial
+from itertools import product, starmap
 
 import numpy as np
 
@@ -10,9 +12,12 @@ from fraudlab.errors import UserError
 from fraudlab.evaluation.resampling_problem import Problem
 from fraudlab.evaluation.resampling_results import Cell, Grid
 from fraudlab.models.classifiers import CLASSIFIERS, entry, fit_classifier, make_classifier, margins
-from fraudlab.models.resampling.registry import SAMPLERS, Resampled, make_sampler, rebalance
+from fraudlab.models.resampling.registry import SAMPLERS, Resampled, rebalance
+from fraudlab.workspace import cache
+from fraudlab.workspace.digest import digest
 
 FITS_FOR_A_WORKER = 40  # fewer do not repay a process's start
+_ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
 
 # By classifier: a fold's test margins, or why there are none. Empty if the sampler changed nothing.
 Outcome = dict[str, np.ndarray | str]
@@ -26,36 +31,51 @@ def run_grid(
 ) -> Grid:
     """The cells, reported row by row as they finish. "none" is always run, as the baseline."""
     samplers, classifiers = list(dict.fromkeys(["none", *samplers])), list(dict.fromkeys(classifiers))
-    for sampler, classifier in product(samplers, classifiers):  # refuse an unknown name before any work
-        make_sampler(sampler), entry(classifier)
     grid: Grid = {}
     outcomes: dict[str, list[Outcome]] = {sampler: [] for sampler in samplers}
     tasks = list(product(samplers, range(problem.folds)))
     progress.report(0, "Comparing samplers", {})
-    for done, outcome in enumerate(_run_all(problem, tasks, classifiers, jobs)):
-        sampler, fold = tasks[done]
-        outcomes[sampler].append(outcome or outcomes["none"][fold])
-        if finished := fold == problem.folds - 1:
-            grid |= {
-                (sampler, name): _cell(problem, sampler, name, outcomes[sampler]) for name in classifiers
-            }
-        progress.report((done + 1) / len(tasks), SAMPLERS[sampler], dict(grid) if finished else None)
+    with closing(_run_all(problem, tasks, classifiers, jobs)) as results:  # so that cancelling stops them
+        for done, ((sampler, fold), outcome) in enumerate(zip(tasks, results, strict=True), start=1):
+            outcomes[sampler].append(outcome or outcomes["none"][fold])
+            if finished := fold == problem.folds - 1:
+                grid |= {(sampler, c): _cell(problem, sampler, c, outcomes[sampler]) for c in classifiers}
+            progress.report(done / len(tasks), SAMPLERS[sampler], dict(grid) if finished else None)
+    return grid
+
+
+def stored_grid(table: str, problem: Problem) -> Grid:
+    """The full grid, kept in the workspace beside the other results of the table with this identity."""
+    path = cache.file_for(table, "resampling", digest(problem))
+    if (grid := cache.load(path)) is cache.MISSING:
+        grid = run_grid(problem)
+        cache.store(path, grid)
     return grid
 
 
 def _run_all(
     problem: Problem, tasks: list[tuple[str, int]], classifiers: list[str], jobs: int | None
-) -> Iterator[Outcome]:
+) -> Generator[Outcome, None, None]:
     """One process a core with one thread each: these fits are too small to share threads well."""
-    from joblib import Parallel, cpu_count, delayed, parallel_config
+    from joblib import cpu_count
+    from joblib.externals.loky import ProcessPoolExecutor
 
-    jobs = jobs or max(1, min(cpu_count(), len(tasks) * len(classifiers) // FITS_FOR_A_WORKER))
-    with parallel_config("loky", inner_max_num_threads=1, idle_worker_timeout=20):
-        pool = Parallel(jobs, return_as="generator", batch_size=1)
-    return pool(delayed(_run_fold)(problem, sampler, fold, classifiers) for sampler, fold in tasks)
+    if jobs is None or jobs < 1:
+        jobs = min(cpu_count(), len(tasks) * len(classifiers) // FITS_FOR_A_WORKER)
+    run = partial(_run_fold, problem, classifiers)
+    if jobs <= 1:
+        yield from starmap(run, tasks)
+        return
+    # The timeout ends idle workers whose parent was killed.
+    pool = ProcessPoolExecutor(min(jobs, len(tasks)), timeout=20, env=_ONE_THREAD)
+    try:
+        for future in [pool.submit(run, *task) for task in tasks]:
+            yield future.result()
+    finally:
+        pool.shutdown(kill_workers=True)
 
 
-def _run_fold(problem: Problem, sampler: str, fold: int, classifiers: list[str]) -> Outcome:
+def _run_fold(problem: Problem, classifiers: list[str], sampler: str, fold: int) -> Outcome:
     """Resample one fold once, for all the classifiers."""
     X, y, test = problem.split(fold)
     try:

@@ -101,15 +101,13 @@ def verdict(grid: Grid) -> str:
     if not plain or not rival:
         return "No sampler could be compared with moving the threshold."
     gains = rival.best_f1 - plain.best_f1
+    other = "" if plain.classifier == rival.classifier else f"for {CLASSIFIERS[plain.classifier].title} "
     figures = (
         f"{SAMPLERS[rival.sampler]} with {CLASSIFIERS[rival.classifier].title} reaches an F1 of "
-        f"{rival.best_f1.mean():.1%}, against {plain.best_f1.mean():.1%} for "
-        f"{CLASSIFIERS[plain.classifier].title} without resampling"
+        f"{rival.best_f1.mean():.1%}, against {plain.best_f1.mean():.1%} {other}without resampling"
     )
     if gains.mean() <= 0:
         return f"No sampler beats simply moving the threshold: at best, {figures}."
     if is_clear(gains, len({sampler for sampler, _ in grid}) - 1):
         return f"Resampling beats moving the threshold: {figures}."
-    return (
-        f"No sampler clearly beats moving the threshold: {figures}, which is within the noise of the folds."
-    )
+    return f"No sampler clearly beats moving the threshold: {figures}, a gap within the noise."
