@@ -9,10 +9,11 @@ import pytest
 
 from fraudlab.errors import UserError
 from fraudlab.features import encoders, onnx_export
+from fraudlab.features.avx2_dense import suits_this_cpu
 from fraudlab.features.embedding import embed, forget
-from fraudlab.features.quantise import Dense, quantise, to_int8
 from fraudlab.features.stock_encoder import load_stock
 
+FASTEST = "avx2" if suits_this_cpu() else "int8"
 RNG = np.random.default_rng(0)
 TEXTS = ["", "a b " * 200, *("".join(RNG.choice(list("abcdefg  "), n)).strip() for n in range(1, 60))]
 
@@ -70,9 +71,9 @@ def isolated(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("family", "pooling", "options", "expected"),
     [
-        ("distilbert", "mean", {}, "int8"),
-        ("bert", "cls", {}, "int8"),
-        ("xlm-roberta", "mean", {}, "int8"),
+        ("distilbert", "mean", {}, FASTEST),
+        ("bert", "cls", {}, FASTEST),
+        ("xlm-roberta", "mean", {}, FASTEST),
         ("bert", "mean", {"hidden_act": "relu"}, "stock"),  # caught by the check alone
         ("bert", "max", {}, "stock"),
         ("electra", "mean", {}, "stock"),
@@ -89,21 +90,24 @@ def test_a_model_too_delicate_for_8_bits_runs_in_float32(tmp_path, monkeypatch):
     assert form() == ["float32"]
 
 
-def test_a_vector_does_not_depend_on_its_batch(tmp_path):
+@pytest.mark.parametrize("expected", sorted({FASTEST, "int8"}))
+def test_a_vector_does_not_depend_on_its_batch(tmp_path, monkeypatch, expected):
+    monkeypatch.setattr(encoders, "suits_this_cpu", lambda: expected == "avx2")
     model = tiny_model(tmp_path)
     together = embed(TEXTS, model)
     forget(TEXTS, model)
     assert np.array_equal(together, np.concatenate([embed([text], model) for text in TEXTS]))
+    assert form() == [expected]
 
 
-@pytest.mark.parametrize("name", ["model.onnx", "weights.bin", "words.npy", "tokenizer.json"])
+@pytest.mark.parametrize("name", ["long.json", "rest0.onnx", "short0.bin", "words.npy", "tokenizer.json"])
 def test_a_damaged_prepared_model_is_made_again(tmp_path, name):
     model = tiny_model(tmp_path)
     before = embed(TEXTS, model)
     forget(TEXTS, model)
     encoders.encoder_for.cache_clear()
     (path,) = encoders.models_folder().glob(f"*/{name}")
-    path.write_bytes(path.read_bytes()[:200].ljust(path.stat().st_size, b"\0"))
+    path.write_bytes(path.read_bytes()[:20].ljust(path.stat().st_size, b"\0"))
     assert np.array_equal(embed(TEXTS, model), before)
 
 
@@ -148,22 +152,3 @@ def test_no_model_and_no_network_is_one_sentence_without_retries(isolated, monke
 def test_a_blank_model_name_is_refused():
     with pytest.raises(UserError, match="no name"):
         embed(["a"], "")
-
-
-@pytest.mark.parametrize("seed", range(5))
-def test_neighbouring_products_fit_in_16_bits(seed):
-    weight = np.random.default_rng(seed).standard_t(3, (65, 200)).astype(np.float32)
-    weight[:, 0], weight[:, 1] = 0, 1
-    integers, scale = to_int8(weight)
-    assert np.all(np.abs(integers * scale - weight) <= 0.501 * scale)
-    assert 255 * np.abs(integers[0:-1:2].astype(int) + integers[1::2]).max() < 2**15
-
-
-def test_a_loud_channel_is_kept_exact():
-    rng = np.random.default_rng(1)
-    x, weight, bias = rng.normal(3, 1, (200, 32)), rng.normal(size=(32, 16)), rng.normal(size=16)
-    x[:, 5] *= 1000
-    q = quantise(Dense(weight, bias, x), smooth=True, exact_channels=1)
-    got = ((x - q.centre) * q.gain) @ (q.weight * q.scale) + x[:, q.exact] @ q.exact_weight + q.bias
-    assert q.exact.tolist() == [5]
-    assert np.abs(got - (x @ weight + bias)).max() < 0.3

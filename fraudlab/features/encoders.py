@@ -14,13 +14,14 @@ import platformdirs
 from filelock import FileLock
 
 from fraudlab.errors import UserError
+from fraudlab.features.avx2_dense import suits_this_cpu
 from fraudlab.features.onnx_encoder import OnnxEncoder
 from fraudlab.features.stock_encoder import StockEncoder, load_stock
 from fraudlab.progress import report
 from fraudlab.workspace.home import atomic
 
-FORMAT = 1  # raise it when the prepared files or the way they are made change
-_CANARY = "Does this prepared model still give the vector it gave when it was made?"
+FORMAT = 2  # raise it when the prepared files or the way they are made change
+_CANARIES = ["short", "Does this prepared model still give the vectors of its original?"]
 _GPU_DEVICES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
 
 Encoder = OnnxEncoder | StockEncoder
@@ -38,7 +39,7 @@ def encoder_for(model: str, key: str) -> Encoder:
         return StockEncoder(load_stock(model))
     try:
         models_folder().mkdir(parents=True, exist_ok=True)
-        target = models_folder() / f"{key}-{FORMAT}"
+        target = models_folder() / f"{key}-{FORMAT}{'-avx2' if suits_this_cpu() else ''}"
         with FileLock(f"{target}.lock"):
             return _open(model, target) or _prepare(model, target)
     except UserError:
@@ -70,7 +71,7 @@ def _open(model: str, target: Path) -> Encoder | None:
     with suppress(Exception):  # onnxruntime and tokenizers raise bare Exceptions
         encoder = OnnxEncoder(target)
         expected = np.load(target / "canary.npy")
-        if np.linalg.norm(encoder.encode([_CANARY]) - expected) < 0.03 * np.linalg.norm(expected):
+        if np.linalg.norm(encoder.encode(_CANARIES) - expected) < 0.03 * np.linalg.norm(expected):
             return encoder
     return None
 
@@ -83,16 +84,13 @@ def _prepare(model: str, target: Path) -> Encoder:
     shutil.rmtree(target, ignore_errors=True)
     target.mkdir()
     try:
-        form = export(stock, target)
+        form = export(stock, target, avx2=suits_this_cpu())
     except BaseException:
         shutil.rmtree(target, ignore_errors=True)
         raise
-    if form == "stock":
-        shutil.rmtree(target)
-        target.mkdir()
-        (target / form).touch()
-        return StockEncoder(stock)
     (target / form).touch()
+    if form == "stock":
+        return StockEncoder(stock)
     with atomic(target / "canary.npy") as draft:  # written last: without it, nothing here is used
-        np.save(draft, stock.encode([_CANARY], show_progress_bar=False))
+        np.save(draft, stock.encode(_CANARIES, show_progress_bar=False))
     return OnnxEncoder(target)

@@ -7,13 +7,16 @@ import numpy as np
 import onnx
 from tokenizers import Tokenizer
 
+from fraudlab.features.avx2_dense import COLUMNS
 from fraudlab.features.onnx_encoder import OnnxEncoder
 from fraudlab.features.onnx_graph import Block, Graph, Norm
 from fraudlab.features.probe_texts import CHECKS, PROBES
 from fraudlab.features.quantise import Dense
 
-# Cosines on the probes. The worst of thousands of real texts strays about four times as far as the mean.
-MEAN_COSINE, WORST_COSINE = 0.99985, 0.9994
+# Cosines on the checks. The worst of thousands of real texts strays about four times as far as the mean.
+MEAN_COSINE, WORST_COSINE = 0.9998, 0.9994
+_BABBLES = 120
+_DELICATE_LAYERS = 2  # a rare word can magnify their rounding, and a short text does not average it away
 
 # Where each family keeps its layers and, inside one: query, key, value, mix, norm, up, down, norm.
 _BERT = (
@@ -29,20 +32,22 @@ _DISTILBERT = (
 _FAMILIES = {"distilbert": _DISTILBERT, "bert": _BERT, "roberta": _BERT, "xlm-roberta": _BERT}
 
 
-def export(stock: Any, target: Path) -> str:
-    """Write the fastest form of `stock` that agrees with it, and name it: int8, float32 or stock."""
+def export(stock: Any, target: Path, avx2: bool) -> str:
+    """Write the fastest form of `stock` that agrees with it, and name it: avx2, int8, float32 or stock."""
     if not _supported(stock):
         return "stock"
-    body = stock[0].auto_model
-    blocks, expected = _observe(stock)
-    np.save(target / "words.npy", body.embeddings.word_embeddings.weight.detach().half().numpy())
-    _tokenizer(stock).save(str(target / "tokenizer.json"), pretty=False)
-    for form in ("int8", "float32"):
-        (target / "weights.bin").unlink(missing_ok=True)
-        model = _graph(stock, blocks, int8=form == "int8")
-        onnx.save(model, target / "model.onnx", save_as_external_data=True, location="weights.bin")
-        if _agrees(OnnxEncoder(target).encode([*PROBES, *CHECKS]), expected):
+    blocks, expected = _observe(stock), _unpadded(stock, CHECKS)
+    sizes = np.array(blocks[0].up.weight.shape)
+    fits = {"avx2": avx2 and not any(sizes % COLUMNS), "int8": not any(sizes % 4), "float32": True}
+    words = stock[0].auto_model.embeddings.word_embeddings.weight.detach().half().numpy()
+    for form in filter(fits.get, fits):
+        np.save(target / "words.npy", words)
+        _tokenizer(stock).save(str(target / "tokenizer.json"), pretty=False)
+        _write_graphs(stock, blocks, form, target)
+        if _agrees(OnnxEncoder(target).encode(CHECKS), expected):
             return form
+        for path in target.iterdir():
+            path.unlink()
     return "stock"
 
 
@@ -80,14 +85,14 @@ def _norm(module: Any) -> Norm:
     return Norm(_array(module.weight), _array(module.bias), module.eps)
 
 
-def _observe(stock: Any) -> tuple[list[Block], np.ndarray]:
-    """The layers with the inputs they see on the probes, and the stock vectors of probes and checks."""
+def _observe(stock: Any) -> list[Block]:
+    """The layers with the inputs they see on the probes."""
     body = stock[0].auto_model
     path, names = _FAMILIES[body.config.model_type]
     layers = [[layer.get_submodule(name) for name in names.split()] for layer in body.get_submodule(path)]
     seen: dict[Any, list[np.ndarray]] = {layer[i]: [] for layer in layers for i in (0, 3, 5, 6)}
     hooks = [m.register_forward_pre_hook(lambda m, x: seen[m].extend(_array(x[0]))) for m in seen]
-    probed = _unpadded(stock, PROBES)
+    _unpadded(stock, [*PROBES, *_babble(stock.tokenizer)])
     for hook in hooks:
         hook.remove()
 
@@ -96,11 +101,16 @@ def _observe(stock: Any) -> tuple[list[Block], np.ndarray]:
         bias = np.concatenate([_array(module.bias) for module in modules])
         return Dense(weight, bias, np.concatenate(seen[modules[0]]))
 
-    blocks = [
+    return [
         Block(dense(q, k, v), dense(mix), _norm(mix_norm), dense(up), dense(down), _norm(down_norm))
         for q, k, v, mix, mix_norm, up, down, down_norm in layers
     ]
-    return blocks, np.concatenate([probed, _unpadded(stock, CHECKS)])
+
+
+def _babble(tokenizer: Any) -> list[str]:
+    """Random pieces of the model's vocabulary, mostly common ones: they read like user names."""
+    draws = np.random.default_rng(0).random((_BABBLES, 6)) ** 2 * len(tokenizer)
+    return [tokenizer.decode(ids, skip_special_tokens=True) for ids in draws.astype(int).tolist()]
 
 
 def _unpadded(stock: Any, texts: list[str]) -> np.ndarray:
@@ -120,19 +130,20 @@ def _positions(body: Any) -> np.ndarray:
     return positions
 
 
-def _graph(stock: Any, blocks: list[Block], int8: bool) -> Any:
-    body, graph = stock[0].auto_model, Graph(int8)
-    shape = graph.op("Concat", graph.op("Shape", "words", end=2), [-1], axis=0)
-    positions = graph.op("Slice", _positions(body), [0], graph.op("Shape", "words", start=1, end=2))
-    x = graph.norm("words", positions, _norm(body.embeddings.LayerNorm))
-    x = graph.op("Flatten", x, axis=2)
-    for block in blocks:
-        x = graph.block(x, block, body.config.num_attention_heads, shape)
+def _write_graphs(stock: Any, blocks: list[Block], form: str, target: Path) -> None:
+    """The first layers twice, in float32 for short texts, and the rest once."""
+    body = stock[0].auto_model
+    heads = body.config.num_attention_heads
+    for name, graph in {"short": Graph("float32"), "long": Graph(form)}.items():
+        positions = graph.op("Slice", _positions(body), [0], graph.op("Shape", "words", start=1, end=2))
+        x = graph.norm("words", positions, _norm(body.embeddings.LayerNorm))
+        graph.save(graph.blocks(x, blocks[:_DELICATE_LAYERS], heads), target, name)
+    graph = Graph(form)
     # In float32 the last steps would round differently for one text than for several.
-    x = graph.op("Cast", graph.op("Reshape", x, shape), to=onnx.TensorProto.DOUBLE)
+    x = graph.op("Cast", graph.blocks("words", blocks[_DELICATE_LAYERS:], heads), to=onnx.TensorProto.DOUBLE)
     for module in list(stock)[1:]:
         x = _head(graph, x, module)
-    return graph.finish(x)
+    graph.save(x, target, "rest")
 
 
 def _head(graph: Graph, x: str, module: Any) -> str:

@@ -22,7 +22,13 @@ The committee met on Tuesday. After a long debate, it postponed the vote until t
 Official account of the city library: opening hours, events and new books|Be yourself, everyone else is taken
 """
 
-PROBES = ["", *_LINES.replace("\n", "|").strip("|").split("|")]
+_UNSEEN = """\
+Invoice export|demo|Photo printing kiosk for airports|FREE GIFT CARDS click here|qwerty123|q|...|42|ci-runner
+Retired teacher who grows tomatoes and argues about football|Olga Lindqvist|tmarsh|Kwame Boateng|Zelda Orr
+Herramienta de facturación para autónomos|Réveil intelligent|Fahrplanauskunft|Ricette della nonna|Bom dia
+Прогноз курса валют|在线教育平台|予約管理システム|부동산 정보|متجر إلكتروني|नमस्ते|😀 👍|POST /oauth/token|zzzzzzzzzz
+"""
 
-# Not tuned on. The last is longer than most models read.
-CHECKS = [*(text.swapcase()[:24] for text in PROBES[1::2]), " ".join(PROBES)]
+PROBES = ["", *_LINES.replace("\n", "|").strip("|").split("|")]
+# Never tuned on. The last is longer than most models read.
+CHECKS = [*_UNSEEN.replace("\n", "|").strip("|").split("|"), _UNSEEN * 2]

@@ -1,10 +1,13 @@
-"""Turn a dense layer into 8-bit integers without losing the few channels that carry large values."""
+"""Turn a dense layer into 8-bit integers while changing its output as little as possible."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import cholesky
 
 EXACT_CHANNELS = 8
+_BUDGET = 127  # times an input of 255, this just fits in 16 bits
+_BLOCK = 64
 
 
 @dataclass(frozen=True)
@@ -29,20 +32,11 @@ class Quantised:
     bias: np.ndarray
 
 
-def to_int8(weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Integer weights and one scale a column, safe on every CPU.
+def quantise(layer: Dense, *, smooth: bool, exact_channels: int, steps: int) -> Quantised:
+    """Quantise a layer, keeping its loudest input channels in float32.
 
-    Without VNNI, x86 adds two neighbouring byte products in 16 bits and saturates silently. Keeping each
-    pair's sum within 128 rules that out, and wastes less precision than 7-bit weights would.
+    `smooth` first centres the inputs and evens them out against the weights. For `steps`, see `to_int8`.
     """
-    pairs = weight[0:-1:2] + weight[1::2]
-    largest = np.maximum(np.abs(weight).max(axis=0), np.abs(pairs).max(axis=0))
-    scale = np.where(largest > 0, largest / 127, 1).astype(np.float32)
-    return np.rint(weight / scale).astype(np.int8), scale
-
-
-def quantise(layer: Dense, *, smooth: bool, exact_channels: int) -> Quantised:
-    """Quantise a layer. `smooth` centres its inputs and evens them out against the weights first."""
     mean = layer.inputs.mean(axis=0)
     centre, gain = np.zeros_like(mean), np.ones_like(mean)
     if smooth:
@@ -51,10 +45,48 @@ def quantise(layer: Dense, *, smooth: bool, exact_channels: int) -> Quantised:
         centre, gain = mean, np.sqrt((layer.weight.std(axis=1) + 1e-12) / spread)
     peaks = np.abs(layer.inputs - centre).max(axis=0) * gain
     exact = np.argsort(-peaks)[:exact_channels]
-    scaled = layer.weight / gain[:, None]
+    scaled = np.ascontiguousarray(layer.weight) / gain[:, None]
     scaled[exact] = gain[exact] = 0
-    weight, scale = to_int8(scaled)
+    weight, scale = to_int8(scaled, (layer.inputs - mean) * gain, steps)
     # The bias absorbs the centring, and what rounding the weights does to the average input.
-    got = ((mean - centre) * gain) @ (weight * scale) + mean[exact] @ layer.weight[exact]
+    got = ((mean - centre) * gain) @ weight * scale + mean[exact] @ layer.weight[exact]
     bias = layer.bias + mean @ layer.weight - got
     return Quantised(centre, gain, weight, scale, exact, layer.weight[exact], bias)
+
+
+def to_int8(weight: np.ndarray, inputs: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
+    """Integer weights, and one scale a column, whose products can never overflow.
+
+    Without VNNI, x86 takes four inputs a step and adds each pair's products in 16 bits, saturating silently.
+    A kernel may keep adding in 16 bits for `steps` steps. The weights that meet in one such sum share a
+    budget for each sign, so the sum fits whatever the inputs are.
+    """
+    groups = weight.reshape(-1, steps, 2, 2, weight.shape[1])
+    largest = np.max([np.maximum(sign * groups, 0).sum(axis=(1, 3)) for sign in (1, -1)], axis=(0, 1, 2))
+    scale = np.where(largest > 0, largest / (_BUDGET - steps), 1).astype(np.float32)
+    return _round(weight / scale, _feedback(inputs), steps), scale
+
+
+def _feedback(inputs: np.ndarray) -> np.ndarray:
+    """How much of each channel's rounding error each earlier channel can make up for."""
+    covariance = inputs.T @ inputs
+    variance = covariance.diagonal()
+    np.fill_diagonal(covariance, 1.3 * variance + 1e-3 * variance.mean() + 1e-12)  # the probes are few
+    factor = cholesky(covariance, lower=True, overwrite_a=True)
+    return factor / factor.diagonal()
+
+
+def _round(weight: np.ndarray, feedback: np.ndarray, steps: int) -> np.ndarray:
+    """Round channel by channel, last first, passing the error on to those that remain (GPTQ)."""
+    rounded, error = np.zeros(weight.shape, np.int8), np.zeros_like(weight)
+    room = np.full((len(weight) // (4 * steps), 2, 2, weight.shape[1]), _BUDGET, weight.dtype)
+    for end in range(len(weight), 0, -_BLOCK):
+        start = max(end - _BLOCK, 0)
+        aims = weight[start:end] + feedback[end:, start:end].T @ error[end:]
+        for k in reversed(range(start, end)):
+            up, down = room[k // (4 * steps), k // 2 % 2]
+            row = np.rint(aims[k - start] + feedback[k + 1 : end, k] @ error[k + 1 : end]).clip(-down, up)
+            up -= np.maximum(row, 0)
+            down += np.minimum(row, 0)
+            rounded[k], error[k] = row, weight[k] - row
+    return rounded
