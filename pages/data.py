@@ -28,8 +28,8 @@ with shell.page("What is in the table?"):
         say(f"{name} has {len(labels):,} clients; {balance}.")
         figures(
             {
-                "Training clients": f"{study.train.sum():,}",
-                "Held out to test": f"{study.test.sum():,}",
+                "Labelled, to train on": f"{len(study.known.rows):,}",
+                "Labelled, to test on": f"{study.test.sum():,}",
                 "Text columns": f"{len(roles.text):,}",
                 "Behaviour columns": f"{len(roles.numeric) + len(roles.categorical):,}",
                 "Columns with gaps": f"{(study.columns['missing'] > 0).sum():,}",

@@ -1,5 +1,6 @@
 """How well scores separate the classes."""
 
+import time
 from typing import Any
 
 import altair as alt
@@ -9,6 +10,7 @@ import pandas as pd
 from fraudlab.charts import theme
 from fraudlab.evaluation.metrics import COUNTS, Confusion, Curve, wilson
 
+_CURRENT = "datum.step == (drag.drawing && drag.drawing[0] == datum.drawing ? drag.step[0] : -1)"
 _UNIT = alt.Scale(domain=[0, 1])
 _TITLES = {
     "recall": "Recall: share of fraud caught",
@@ -27,12 +29,7 @@ CELLS = (
 def _points(curve: Curve, fraud_rate: float | None = None) -> pd.DataFrame:
     thin = curve.thinned()
     c, restated = thin.counts, thin.counts.at_rate(fraud_rate)
-    rates = {
-        "recall": c.recall,
-        "precision": restated.precision,
-        "alarms": c.false_alarm_rate,
-        "f1": restated.f1,
-    }
+    rates = {"recall": c.recall, "precision": restated.precision, "alarms": c.false_alarm_rate}
     return pd.DataFrame(
         {"threshold": thin.thresholds, **rates, **{name: getattr(c, name) for name in COUNTS}}
     )
@@ -96,24 +93,21 @@ def live_threshold(curve: Curve, counts: Confusion, threshold: float, fraud_rate
         "threshold": threshold,
         **counts.as_dict(),
         "precision": now.precision,
-        "f1": now.f1,
         "step": -1,
     }
     data = _points(curve, fraud_rate).rename_axis("step").reset_index()
-    data = pd.concat([data, pd.DataFrame([chosen])])[
-        ["step", "threshold", "recall", "precision", "f1", *COUNTS]
-    ]
+    data = pd.concat([data, pd.DataFrame([chosen])])[["step", "threshold", "recall", "precision", *COUNTS]]
+    data["drawing"] = time.monotonic_ns() % 10**12  # so that a drag on an earlier drawing no longer counts
     drag = alt.selection_point(
         name="drag",
-        fields=["step"],
+        fields=["step", "drawing"],
         nearest=True,
         on="pointerdown, pointermove[event.buttons]",
-        value=-1,
         clear=False,
         toggle=False,
     )
     pick = alt.selection_point(
-        name="pick", fields=["threshold"], nearest=True, on="pointerup", clear=False, toggle=False
+        name="pick", fields=["threshold", "drawing"], nearest=True, on="pointerup", clear=False, toggle=False
     )
     base = alt.Chart().encode(
         x=alt.X("recall:Q", title=_TITLES["recall"], scale=_UNIT, axis=theme.PERCENT),
@@ -124,19 +118,21 @@ def live_threshold(curve: Curve, counts: Confusion, threshold: float, fraud_rate
         .mark_line(color=theme.LEGIT, strokeWidth=2.5)
         .encode(order="step:Q")
     )
-    handle = base.transform_filter(drag).mark_circle(
+    handle = base.transform_filter(_CURRENT).mark_circle(
         color=theme.FRAUD, size=260, opacity=1, stroke="white", strokeWidth=2
     )
     targets = base.mark_point(opacity=0, cursor="grab").add_params(drag, pick)
     left = alt.layer(line, handle, targets, width=500, height=330)
-    return alt.hconcat(left, _live_matrix(drag), data=data, spacing=30).resolve_scale(color="independent")
+    return alt.hconcat(left, _live_matrix(), data=data, spacing=30, autosize="pad").resolve_scale(
+        color="independent"
+    )
 
 
-def _live_matrix(drag: Any) -> Any:
+def _live_matrix() -> Any:
     def by_cell(index: int) -> str:
         return f"{ {cell[0]: cell[index] for cell in CELLS} }[datum.key]"
 
-    current = alt.Chart().transform_filter(drag)
+    current = alt.Chart().transform_filter(_CURRENT)
     cells = (
         current.transform_fold(list(COUNTS))
         .transform_calculate(name=by_cell(1), column=by_cell(2), row=by_cell(3))
@@ -189,7 +185,7 @@ def score_histogram(y: np.ndarray, scores: np.ndarray, threshold: float) -> Any:
         }
     )
     bars = (
-        alt.Chart(data, height=300)
+        alt.Chart(data, height=260)
         .mark_rect()
         .encode(
             x=alt.X("low:Q", title="Score", scale=_UNIT, axis=alt.Axis(format="%", tickCount=10)),
@@ -205,9 +201,9 @@ def score_histogram(y: np.ndarray, scores: np.ndarray, threshold: float) -> Any:
             tooltip=["label:N", alt.Tooltip("clients:Q", format=",")],
         )
     )
-    return bars + alt.Chart().mark_rule(color=theme.MUTED, strokeDash=[5, 3], strokeWidth=2).encode(
-        x=alt.datum(min(threshold, 1))
-    )
+    return bars + alt.Chart(pd.DataFrame({"at": [min(threshold, 1)]})).mark_rule(
+        color=theme.MUTED, strokeDash=[5, 3], strokeWidth=2
+    ).encode(x="at:Q")
 
 
 def reliability(y: np.ndarray, scores: np.ndarray) -> Any:

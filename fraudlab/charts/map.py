@@ -12,7 +12,7 @@ from fraudlab.charts.raster import Canvas
 from fraudlab.data.cells import to_text
 from fraudlab.data.table import Table
 
-MOST_MARKS = 1_200
+MOST_MARKS = 1_000
 MOST_NAMES = 9
 
 
@@ -49,7 +49,7 @@ def name_marks(canvas: Canvas, cluster: np.ndarray, names: dict[int, str]) -> pd
     return pd.DataFrame(
         [(left + x * (right - left), bottom + y * (top - bottom), name) for x, y, name in placed],
         columns=["x", "y", "name"],
-    )
+    ).astype({"x": float, "y": float, "name": "str"})
 
 
 def client_map(
@@ -59,7 +59,7 @@ def client_map(
     selected: np.ndarray | None = None,
     names: pd.DataFrame | None = None,
     hover: pd.DataFrame | None = None,
-    height: int = 560,
+    height: int = 620,
 ) -> Any:
     """`selected` clients are solid over a pale whole. With `hover`, the chart has the selections `box` and `zoom`."""
     left, right, bottom, top = canvas.box
@@ -89,7 +89,7 @@ def client_map(
     layers.append(
         alt.Chart(pd.DataFrame({"name": list(paint.legend)})).mark_circle(opacity=0).encode(color=key)
     )
-    if names is not None and len(names):
+    if names is not None:
         label = alt.Chart(names).encode(text="name:N", **place)
         font: dict[str, Any] = {"fontSize": 12, "fontWeight": 600, "clip": True}
         layers += [

@@ -4,6 +4,9 @@ from typing import Any
 
 import altair as alt
 
+# Checking each part of a chart against the schema as it is built takes longer than drawing the chart.
+alt.utils.schemapi.disable_debug_mode()
+
 FRAUD = "#DD5F12"
 LEGIT = "#2E8BCB"
 NEUTRAL = "#98A2B0"
@@ -38,5 +41,5 @@ def for_paper(chart: Any) -> Any:
         )
         .configure_axis(gridColor="#E8EBEF", domain=False, ticks=False, labelPadding=6, **ink)
         .configure_legend(**ink)
-        .configure_view(stroke=None, continuousWidth=640)
+        .configure_view(stroke=None, continuousWidth=640, continuousHeight=300)
     )

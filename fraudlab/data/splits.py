@@ -101,7 +101,7 @@ def _column(table: Table, column: str | None) -> pd.Series:
 
 def overlap(table: Table, twins: np.ndarray, sides: np.ndarray) -> list[str]:
     """What test clients have in common with training clients, which can flatter a test figure."""
-    train, test, roles = sides == TRAIN, sides == TEST, table.roles
+    train, test, roles = sides == TRAIN, (sides == TEST) & (table.labels >= 0), table.roles
     shared = {"are exact copies of a training client": np.isin(twins[test], twins[train])}
     if roles.text:
         text = pd.util.hash_pandas_object(table.frame[list(roles.text)], index=False)

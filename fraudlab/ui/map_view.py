@@ -186,7 +186,7 @@ def draw_table(study: Study) -> None:
         shown[columns],
         column_config=config,
         hide_index=True,
-        height=352,
+        height=398,
         row_height=30,
         key=key,
         on_select=pick,

@@ -1,11 +1,13 @@
 """The pages: the main path first, the further methods apart."""
 
+from pathlib import Path
 from typing import Any
 
 import streamlit as st
 
 from fraudlab.paths import APP_ROOT
 
+LOGO = Path(__file__).with_name("logo.svg").read_text()
 SECTIONS = {
     "": {
         "data": "table_view",
@@ -21,6 +23,8 @@ SECTIONS = {
 
 def current_page() -> Any:
     st.session_state.routed = True
+    # Without an icon of our own, the browser would fetch each page's from a font service.
+    st.set_page_config(layout="wide", page_icon=LOGO.replace("0 0 132 32", "0 0 32 32"))
     pages = {
         section: [
             st.Page(APP_ROOT / "pages" / f"{name}.py", title=name.capitalize(), icon=f":material/{icon}:")

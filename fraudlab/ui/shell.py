@@ -14,20 +14,17 @@ from fraudlab.ui import background, navigation, session
 from fraudlab.ui.text import literal, say
 from fraudlab.workspace import jobs
 
-_HERE = Path(__file__).parent
-_STYLE = (_HERE / "style.css").read_text()
-_LOGO = (_HERE / "logo.svg").read_text()
+_STYLE = Path(__file__).with_name("style.css").read_text()
 _HIDE_CONTROLS = '[data-testid="stColumn"]:has(> div > div > .st-key-controls), [class*="st-key-controls"] { display: none; }'
 
 
 @contextmanager
 def page(question: str) -> Iterator[None]:
     """Wrap a page. Tuning controls go in a container whose key starts with "controls", to hide when presenting."""
-    st.set_page_config(layout="wide", page_icon=_LOGO.replace("0 0 132 32", "0 0 32 32"))
     if not st.session_state.get("routed"):  # the first deep link after a start skips app.py
         navigation.current_page()
         st.rerun()
-    st.logo(_LOGO, size="large")
+    st.logo(navigation.LOGO, size="large")
     st.html(f"<style>{_STYLE}{_HIDE_CONTROLS * session.presenting()}</style>")
     with guard():
         if st.query_params.get("view") != session.tab():

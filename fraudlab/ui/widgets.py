@@ -40,7 +40,9 @@ def chart(picture: Any, name: str, **options: Any) -> Any:
         "halo": {"stroke": "#10151C" if dark() else "#FFFFFF"},
     }
     with st.container(key=f"chart-{slug}{again}"):
-        event = st.altair_chart(picture.configure(style=ink), **{"width": "stretch", **options})
+        spec = export.spec(picture)
+        spec["config"] = spec.get("config", {}) | {"style": ink}
+        event = st.vega_lite_chart(spec, **{"width": "stretch", **options})
         with st.popover(
             ":material/download:", type="tertiary", key=f"save-{slug}{again}", on_change="ignore"
         ):
