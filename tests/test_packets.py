@@ -1,6 +1,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from fraudlab import Study
 from fraudlab.cli import main
@@ -65,6 +67,7 @@ def test_tshark_names_and_row_order_do_not_matter():
         (CAPTURE.drop(columns="Source"), {}, "no source column"),
         (CAPTURE.assign(Time=["0", "1", "soon", "3", "4"]), {}, "Packet 3 has 'soon'"),
         (CAPTURE.assign(Length=[1, 2, 3, -4, 5]), {}, "Packet 4"),
+        (CAPTURE.assign(Time=[0, 3, 1, 4, 2], **{"No.": range(5)}), {}, "previous packet"),
         (CAPTURE, {"victims": ["z"]}, "No packet was sent"),
         (CAPTURE, {"label": "kind"}, "no column 'kind'"),
     ],
@@ -72,6 +75,20 @@ def test_tshark_names_and_row_order_do_not_matter():
 def test_mistakes_are_named(packets, options, words):
     with pytest.raises(UserError, match=words):
         packet_features(packets, **options)
+
+
+CELLS = st.text(max_size=6) | st.floats().map(str) | st.from_regex(r"\d\d?:\d\d:\d\d", fullmatch=True)
+
+
+@settings(max_examples=60, deadline=None, derandomize=True, database=None)
+@given(st.sampled_from(list(CAPTURE)), st.lists(CELLS, min_size=5, max_size=5))
+def test_any_column_gives_finite_features_or_a_sentence(column, cells):
+    try:
+        features = packet_features(CAPTURE.assign(**{column: cells}))
+    except UserError as error:
+        assert str(error).endswith(".")
+    else:
+        assert np.isfinite(features.drop(columns="interval").to_numpy(float)).all()
 
 
 def test_the_sample_is_generated_and_its_victim_gives_its_labels():

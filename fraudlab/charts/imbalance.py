@@ -49,7 +49,13 @@ def heat_map(grid: Grid, metric: str, selectable: bool = False) -> Any:
     low, high = data["value"].quantile([0.15, 1])  # a few disasters must not wash out the rest
     data["shade"] = ((data["value"] - low) / max(high - low, 0.01)).clip(0, 1).fillna(-1)
     data["best"] = data["value"] == high
-    axis = {"ticks": False, "domain": False, "labelFontSize": 12, "labelLimit": 200, "labelFlush": False}
+    axis: dict[str, Any] = {
+        "ticks": False,
+        "domain": False,
+        "labelFontSize": 12,
+        "labelLimit": 200,
+        "labelFlush": False,
+    }
     base = alt.Chart(data, height=46 * len(SAMPLERS)).encode(
         x=alt.X("column:N", title=None, sort=None, axis=alt.Axis(orient="top", labelAngle=0, **axis)),
         y=alt.Y("row:N", title=None, sort=None, axis=alt.Axis(**axis)),

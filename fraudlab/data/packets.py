@@ -48,6 +48,7 @@ def packet_features(
     given = {role: packets[_column(packets, role)].reset_index(drop=True) for role in _COLUMNS}
     seconds, length = _seconds(given["time"]), to_numbers(given["length"])
     _check(given["length"], (length >= 0) & (length < 2**32), "a length in bytes")
+    _refuse_gaps(packets, seconds)
     source, destination = (to_text(given[role]).str.strip().str.lower() for role in ("source", "destination"))
     flow = pd.DataFrame({"seconds": seconds, "source": source, "destination": destination, "length": length})
     features = pd.concat([_protocols(given["protocol"]), _by_device(flow)], axis=1)
@@ -88,6 +89,16 @@ def _seconds(column: pd.Series) -> pd.Series:
         seconds = (times - times.min()).dt.total_seconds()
     _check(column, seconds.abs() < 1e11, "seconds, a time of day, or a date and time")
     return (seconds - seconds.min()).round(6)
+
+
+def _refuse_gaps(packets: pd.DataFrame, seconds: pd.Series) -> None:
+    """Wireshark can show the time since the previous packet, which looks like time running backwards."""
+    number = Headers(packets.columns).find("No.")
+    if number and to_numbers(packets[number]).is_monotonic_increasing and (seconds.diff() < 0).mean() > 0.25:
+        raise UserError(
+            "The times run backwards, as times since the previous packet do; export them again as seconds "
+            "since the first packet (in Wireshark: View, Time Display Format)."
+        )
 
 
 def _protocols(column: pd.Series) -> pd.DataFrame:
