@@ -84,6 +84,8 @@ def test_models_do_not_share_vectors_and_a_changed_folder_starts_afresh(asked, t
     assert len(asked) == 4
     forget(["a"], model)
     assert len(shards()) == 2
+    forget(["a"])
+    assert shards() == []
 
 
 def test_no_text_is_kept():

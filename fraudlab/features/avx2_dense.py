@@ -1,8 +1,8 @@
 """An 8-bit dense layer for x86 CPUs that have AVX2 and nothing newer.
 
 There, general kernels must widen every pair of byte products to 32 bits at once. Our weights are rounded so
-that eight products fit in 16 bits (`quantise.to_int8`), which saves three widenings in four and about a quarter
-of the time. Compilers spill registers on this loop, so it is written as assembly, which llvmlite assembles.
+that eight products fit in 16 bits (`quantise.to_int8`), which saves three widenings in four and a quarter of
+the time. Compilers spill registers on this loop, so it is written as assembly, which llvmlite assembles.
 
 The output is computed in tiles of ROWS x COLUMNS. Registers 0-11 hold a tile, 12-13 weights, 14 an input and
 15 a product. A panel holds all that COLUMNS outputs need, in lines of 64 bytes: what their sums start from,

@@ -37,10 +37,10 @@ def embed(texts: Iterable[Any], model: str = DEFAULT_MODEL, *, dtype: DTypeLike 
     return table if len(codes) == len(table) else table[codes]
 
 
-def forget(texts: Iterable[Any], model: str = DEFAULT_MODEL) -> None:
-    """Delete the cached vectors of `texts`."""
+def forget(texts: Iterable[Any], model: str | None = None) -> None:
+    """Delete the cached vectors of `texts`, under one model or under all."""
     keys = {key_of(text) for text in _distinct(texts)[0]}
-    for root in folder("vectors").glob(f"{_name_key(str(model))}*"):
+    for root in folder("vectors").glob("*/" if model is None else f"{_name_key(str(model))}*/"):
         VectorStore(root).remove(keys)
 
 

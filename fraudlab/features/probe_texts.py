@@ -26,7 +26,8 @@ _UNSEEN = """\
 Invoice export|demo|Photo printing kiosk for airports|FREE GIFT CARDS click here|qwerty123|q|...|42|ci-runner
 Retired teacher who grows tomatoes and argues about football|Olga Lindqvist|tmarsh|Kwame Boateng|Zelda Orr
 Herramienta de facturación para autónomos|Réveil intelligent|Fahrplanauskunft|Ricette della nonna|Bom dia
-Прогноз курса валют|在线教育平台|予約管理システム|부동산 정보|متجر إلكتروني|नमस्ते|😀 👍|POST /oauth/token|zzzzzzzzzz
+Прогноз курса валют|在线教育平台|予約管理システム|부동산 정보|متجر إلكتروني|नमस्ते
+😀 👍|POST /oauth/token|zzzzzzzzzz
 """
 
 PROBES = ["", *_LINES.replace("\n", "|").strip("|").split("|")]
