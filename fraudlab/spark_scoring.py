@@ -22,7 +22,7 @@ def score_on_spark(
     master: str,
     vectors: np.ndarray | str | Path | None = None,
 ) -> pd.DataFrame:
-    """What `detector.predict` gives. The workers need fraudlab, but no access to the table or the model file."""
+    """What `detector.predict` gives. The workers need fraudlab, but neither the table nor the model file."""
     return detector.predict(source, vectors, run=partial(_run, detector, master))
 
 

@@ -53,9 +53,10 @@ def summarise(overview: steps.Overview, tables: traffic_tables.Tables, sample: b
         }
     )
     peak = hours.loc[hours["requests"].idxmax()]
+    subject, failed = "This synthetic log" if sample else "Traffic", hours["errors"].sum() / tally.requests
     say(
-        f"{'This synthetic log' if sample else 'Traffic'} peaks at {peak['requests']:,} requests in the hour from "
-        f"{peak['hour']:%d %b %Y, %H:%M} UTC, and {hours['errors'].sum() / tally.requests:.1%} of requests fail."
+        f"{subject} peaks at {peak['requests']:,} requests in the hour from "
+        f"{peak['hour']:%d %b %Y, %H:%M} UTC, and {failed:.1%} of requests fail."
     )
 
 

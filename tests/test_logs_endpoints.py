@@ -124,7 +124,9 @@ def test_swagger_has_a_base_path():
 
 
 @pytest.mark.parametrize(
-    "content", [b"a: [", b"title: nothing", b"!!python/object/apply:os.getcwd []", b"[" * 2_000]
+    "content",
+    [b"a: [", b"title: nothing", b"!!python/object/apply:os.getcwd []", b'{"a":' * 100_000],
+    ids=range(4),
 )
 def test_a_bad_specification_is_refused(content):
     with pytest.raises(UserError, match=r"spec\.yml"):

@@ -124,14 +124,13 @@ def test_the_command_joins_on_keys_without_writing_them(tmp_path, capsys, monkey
     (tmp_path / "apps.csv").write_text(
         "client_id,api_key,secret,name\n1,hunter,sesame,One\n2,gatherer,,Two\n"
     )
-    before = set(folder("logs").iterdir())
     main(["logs", "a.log", "--client", "api_key", "--clients", "apps.csv", "--out", "out.csv"])
     told = capsys.readouterr().err
     assert "a.log line 2: cut short" in told and "made no request, left out (1)" in told
     assert not re.search("hunter|gatherer|sesame", told + (tmp_path / "out.csv").read_text())
     assert read_table("out.csv")[["name", "listed_client_id"]].to_numpy().tolist() == [["One", "1"]]
     assert {path.name for path in tmp_path.iterdir() if path.is_file()} == {"a.log", "apps.csv", "out.csv"}
-    assert set(folder("logs").iterdir()) == before
+    assert not list(folder("logs", "scratch").iterdir())
 
 
 @pytest.mark.parametrize(

@@ -7,14 +7,14 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pyarrow as pa
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from log_lines import line
 from test_logs_reading import FORMATS, as_line
 
 from fraudlab.data.source import Source
 from fraudlab.errors import UserError
-from fraudlab.logs import scanner
+from fraudlab.logs import scanner, targets
 from fraudlab.logs.fields import Fields
 from fraudlab.logs.openapi import from_openapi
 from fraudlab.logs.parsing import parse
@@ -39,6 +39,7 @@ def damaged(draw):
 
 @quick
 @given(st.lists(damaged(), min_size=10, max_size=30), st.sampled_from(["address", "x"]))
+@example([line().replace(" - - [", "é[").encode()], "address")
 def test_damaged_lines_are_counted_and_leave_their_neighbours_alone(lines, client):
     good = line("GET /a?x=good", address="good").encode()
     content = b"".join(good + b"\n" + text + b"\n" for text in lines)
@@ -55,11 +56,11 @@ def test_damaged_lines_are_counted_and_leave_their_neighbours_alone(lines, clien
 @given(st.lists(damaged() | NOISE.map(b"".join), max_size=20))
 def test_no_span_leaves_its_line(lines):
     data, offsets = scanner.buffers(pa.array(lines, pa.binary()))
-    for spans in (*scanner.split_lines(data, offsets)[1], *scanner.split_requests(data, offsets)):
+    for spans in (*scanner.split_lines(data, offsets)[1], *targets.split_requests(data, offsets)):
         start, end = spans.T
         assert ((start == end) | ((offsets[:-1] <= start) & (start < end) & (end <= offsets[1:]))).all()
-    paths = scanner.split_requests(data, offsets)[1]
-    assert scanner.collapse_ids(data, paths)[1][-1] <= len(data) + 40 * len(lines)
+    paths = targets.split_requests(data, offsets)[1]
+    assert targets.collapse_ids(data, paths)[1][-1] <= len(data) + 40 * len(lines)
     assert len(scanner.key_signatures(data, offsets)) == len(lines)
 
 
@@ -70,7 +71,7 @@ def test_no_span_leaves_its_line(lines):
 )
 def test_paths_and_queries_agree_with_urllib(host, target):
     data, offsets = scanner.buffers(pa.array([f"PUT {host}{target} HTTP/2"]))
-    found = [scanner.texts(data, spans)[0].as_py() for spans in scanner.split_requests(data, offsets)]
+    found = [scanner.texts(data, spans)[0].as_py() for spans in targets.split_requests(data, offsets)]
     assert found == ["PUT", *urlsplit(target)[2:4]]
 
 

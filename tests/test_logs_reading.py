@@ -35,17 +35,21 @@ FORMATS = {
     "virtual host": f'example.com:443 10.0.0.1 - - {TAIL} "-" "curl"',
     "proxy list": f'10.0.0.1, 10.9.9.9 - - {TAIL} "-" "curl" "-" 0.004',
     "syslog": f'Jun 16 10:00:00 web nginx[12]: 10.0.0.1 - - {TAIL} "-" "curl"',
-    "alb": f'h2 {TIME} app/a/1 10.0.0.1:4 - -1 -1 -1 429 - 1 2 "POST https://a.example:443{URI} HTTP/2.0" "curl" - -',
-    "elb": f'{TIME} a 10.0.0.1:4 10.1.1.1:80 0.1 0.1 0.1 429 429 1 2 "POST http://a{URI} HTTP/1.1" "curl" - -',
+    "alb": f'h2 {TIME} app/a/1 10.0.0.1:4 - -1 -1 -1 429 - 1 2 '
+           f'"POST https://a.example:443{URI} HTTP/2.0" "curl" - -',
+    "elb": f'{TIME} a 10.0.0.1:4 10.1.1.1:80 0.1 0.1 0.1 429 429 1 2 '
+           f'"POST http://a{URI} HTTP/1.1" "curl" - -',
     "caddy": {
         "ts": 1750068000.0004,
         "request": {"remote_ip": "10.9.9.9", "client_ip": "10.0.0.1", "method": "POST", "uri": URI,
                     "headers": {"Method": ["GET"], "Status": ["200"], "Request-Uri": ["/forged"]}},
         "status": 429,
     },
-    "traefik": {"ClientHost": "10.0.0.1", "DownstreamStatus": 429, "RequestMethod": "POST", "RequestPath": URI,
-                "ServiceURL": {"Path": ""}, "StartUTC": "2025-06-16T10:00:00.000400123Z"},
-    "kong": {"client_ip": "10.0.0.1", "started_at": 1750068000000, "service": {"path": "/up", "created_at": 1e9},
+    "traefik": {"ClientHost": "10.0.0.1", "DownstreamStatus": 429, "RequestMethod": "POST",
+                "RequestPath": URI, "ServiceURL": {"Path": ""},
+                "StartUTC": "2025-06-16T10:00:00.000400123Z"},
+    "kong": {"client_ip": "10.0.0.1", "started_at": 1750068000000,
+             "service": {"path": "/up", "created_at": 1e9},
              "request": {"method": "POST", "uri": URI}, "response": {"status": 429}},
     "aws gateway": {"ip": "10.0.0.1", "requestTime": "16/Jun/2025:10:00:00 +0000", "httpMethod": "POST",
                     "path": "/v1/orders/7", "status": "429"},
@@ -136,6 +140,12 @@ def test_request_tables(tmp_path, name):
     assert (summary.tally.anonymous, summary.table["gap_mean_seconds"].max()) == (1, 60)
 
 
+def test_exported_tables_keep_what_was_logged(tmp_path):
+    rows = ["time,path,client_id", f"{TIME},/a,12.0", f"{TIME},/b,12", f'{TIME},/b,"[""12""]"']
+    summary = read(tmp_path, rows, name="a.csv")
+    assert (requests_by_client(summary), counts(summary)) == ({"12": 3}, {"OTHER_a": 1, "OTHER_b": 2})
+
+
 def test_unusual_names_and_a_separate_date(tmp_path):
     rows = ["date,time,what,who", "2025-06-16,10:00:00,GET /a,x", "2025-06-17,10:00:00,GET /a,x"]
     with pytest.raises(UserError, match="--field path="):
@@ -165,6 +175,7 @@ def test_globs_and_folders_read_each_file_once(tmp_path):
         ("X-App", {"request_X-App": "a b"}),
         ("header:X-App", {"http_x_app": "a b"}),
         ("consumer.name", {"consumer": {"name": "a b"}, "service": {"name": "no"}}),
+        ("user", {"user": "a b", "user_id": "no"}),
         ("query:app", {"args": "x=1&app=a%20b"}),
         ("", {"auth": {"clientId": "a b"}, "ip": "10.0.0.1"}),
     ],

@@ -10,6 +10,7 @@ from fraudlab.charts import theme
 from fraudlab.data.splits import thin
 
 _MOST_BARS, _MOST_POINTS, _MOST_COLUMNS = 400, 3_000, 20
+_EVERY_LABEL: dict[str, Any] = {"labelOverlap": False, "labelBound": False, "labelFlush": False}
 _PARTS = {"Counted": theme.LEGIT, "Training": theme.LEGIT, "Test": theme.ACCENT, "Left out": theme.NEUTRAL}
 
 
@@ -25,11 +26,9 @@ def timeline(hours: pd.DataFrame, windows: dict[str, tuple[pd.Timestamp, pd.Time
     data["end"] = data["hour"] + pd.Timedelta(hours=step)
     data["when"] = data["hour"].dt.strftime("%d %b %Y, %H:%M UTC")
     parts = [name for name in _PARTS if name in set(part)]
-    legend = (
-        alt.Legend(title=None, orient="top-right", direction="horizontal", offset=0) if parts[1:] else None
-    )
+    legend = alt.Legend(title=None, orient="right", offset=8) if parts[1:] else None
     return (
-        alt.Chart(data, height=170)
+        alt.Chart(data, height=150)
         .mark_rect()
         .encode(
             x=alt.X(
@@ -54,14 +53,12 @@ def verticals(shares: pd.DataFrame, summary: pd.DataFrame) -> Any:
     )
     cells = shown.rename_axis(columns="endpoint").stack().rename("share").reset_index()
     cells["endpoint"] = cells["endpoint"].str.replace("_", " ", n=1)
-    y, height = alt.Y("row:N", sort=rows, title=None, axis=alt.Axis(labelOverlap=False)), 17 * len(rows)
+    y, height = alt.Y("row:N", sort=rows, title=None, axis=alt.Axis(**_EVERY_LABEL)), 17 * len(rows)
     heat = (
-        alt.Chart(cells[cells["share"] >= 0.005], height=height, width=620)
+        alt.Chart(cells[cells["share"] >= 0.005], height=height, width=700)
         .mark_rect(cornerRadius=2, color=theme.LEGIT)
         .encode(
-            x=alt.X(
-                "endpoint:N", title=None, axis=alt.Axis(labelAngle=-35, labelLimit=150, labelOverlap=False)
-            ),
+            x=alt.X("endpoint:N", title=None, axis=alt.Axis(labelAngle=-35, labelLimit=150, **_EVERY_LABEL)),
             y=y.scale(domain=rows),
             opacity=alt.Opacity("share:Q", scale=alt.Scale(type="sqrt", range=[0, 1]), legend=None),
             tooltip=[
@@ -107,8 +104,8 @@ def search(steps: pd.DataFrame) -> Any:
         .mark_bar(cornerRadiusEnd=3)
         .encode(
             x=alt.X("precision:Q", title="Average precision so far", axis=theme.PERCENT),
-            y=alt.Y("endpoint:N", title=None, sort=None, axis=alt.Axis(labelLimit=200, labelOverlap=False)),
-            color=alt.Color("use:N", scale=colours, legend=alt.Legend(title=None, orient="bottom")),
+            y=alt.Y("endpoint:N", title=None, sort=None, axis=alt.Axis(labelLimit=200, **_EVERY_LABEL)),
+            color=alt.Color("use:N", scale=colours, legend=alt.Legend(title=None, orient="bottom", offset=0)),
             tooltip=["endpoint:N", alt.Tooltip("precision:Q", format=".1%")],
         )
     )
@@ -129,7 +126,7 @@ def learning_curve(curve: pd.DataFrame) -> Any:
                 axis=alt.Axis(grid=False),
             ),
             y=alt.Y("value:Q", title="Average precision", scale=alt.Scale(domain=[0, 1]), axis=theme.PERCENT),
-            color=alt.Color("on:N", scale=colours, legend=alt.Legend(title=None, orient="bottom")),
+            color=alt.Color("on:N", scale=colours, legend=alt.Legend(title=None, orient="bottom", offset=0)),
             tooltip=["clients:Q", "on:N", alt.Tooltip("value:Q", format=".1%")],
         )
     )
@@ -147,6 +144,8 @@ def plane(points: pd.DataFrame) -> Any:
         .encode(
             x=alt.X("x:Q", title="First component", axis=bare, scale=alt.Scale(zero=False)),
             y=alt.Y("y:Q", title="Second component", axis=bare, scale=alt.Scale(zero=False)),
-            color=alt.Color("label:N", scale=theme.CLASSES, legend=alt.Legend(title=None, orient="bottom")),
+            color=alt.Color(
+                "label:N", scale=theme.CLASSES, legend=alt.Legend(title=None, orient="bottom", offset=0)
+            ),
         )
     )

@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--client",
         default="",
         metavar="FIELD",
-        help="address, user, a field, header:NAME or query:NAME (default: a client_id field, else the address)",
+        help="address, user, a field, header:NAME or query:NAME (default: client_id, else the address)",
     )
     add("--secret", action="store_true", help="keep only a digest of the client, whatever its field's name")
     add("--field", action="append", default=[], metavar="ROLE=NAME", help="name a field, as in time=logged")
@@ -114,14 +114,11 @@ def _tell_reading(summary: "Summary") -> None:
         _tell(f"warning: {tally.unreadable:,} unreadable line{'s' * (tally.unreadable > 1)} ({reasons}):")
         for line in tally.listed[:_SHOWN]:
             _tell(f"  {line.file} line {line.line}: {line.reason}: {line.outline}")
-        if rest := tally.listed[_SHOWN:]:
-            _tell(
-                f"  and {tally.unreadable - _SHOWN:,} more, starting with:"
-                if len(rest) < tally.unreadable - _SHOWN
-                else "  and:"
-            )
-            for file in dict.fromkeys(line.file for line in rest):
-                _tell(f"  {file} lines {', '.join(str(line.line) for line in rest if line.file == file)}")
+        rest = tally.listed[_SHOWN:]
+        for file in dict.fromkeys(line.file for line in rest):
+            _tell(f"  {file} lines {', '.join(str(line.line) for line in rest if line.file == file)}")
+        if tally.unreadable > len(tally.listed):
+            _tell(f"  and {tally.unreadable - len(tally.listed):,} more")
 
 
 def _tell_joining(joined: "Joined", name: str) -> None:

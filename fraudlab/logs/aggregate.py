@@ -3,7 +3,6 @@
 They add up whole numbers only, so the engines agree exactly, however they split the work.
 """
 
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,12 +14,11 @@ import pyarrow.parquet as pq
 from fraudlab import progress
 from fraudlab.errors import UserError
 from fraudlab.logs.endpoints import Mapping, learn
-from fraudlab.logs.engines import Engine
+from fraudlab.logs.engines import Engine, scratch
 from fraudlab.logs.measures import Columns, Measures
 from fraudlab.logs.requests import METHODS
 from fraudlab.logs.spool import Spool
 from fraudlab.logs.times import HOUR
-from fraudlab.workspace.home import folder
 
 _PATHS_LEARNED_FROM = 30_000
 # The server did not know these requests; a 401, 429 or 500 still shows that the endpoint exists.
@@ -28,7 +26,7 @@ _UNDERSTOOD = "path <> '' AND coalesce(status, 0) NOT IN (400, 404, 405, 444, 50
 
 _PATHS = f"""
 SELECT method, path, count(DISTINCT client) AS clients FROM requests
-WHERE {_UNDERSTOOD} AND method < {METHODS.index("OTHER")}
+WHERE {_UNDERSTOOD}
 GROUP BY method, path ORDER BY clients DESC, md5(path), method LIMIT {_PATHS_LEARNED_FROM}"""
 _COUNTS = """
 SELECT client, place, count(*) AS n FROM {requests} JOIN places USING (method, path)
@@ -110,8 +108,8 @@ class Traffic:
         for done, query in enumerate(queries):
             progress.report(0.3 + 0.5 * done / len(queries), "Measuring clients")
             sums |= _aligned(self._rows(query.format(requests=window.requests)), clients)
-        with tempfile.TemporaryDirectory(prefix="places-", dir=folder("logs")) as places:
-            self._write_places(mapping, Path(places))
+        with scratch() as places:
+            self._write_places(mapping, places)
             found = self._rows(_COUNTS.format(requests=window.requests))
         counted = pc.index_in(found["client"], clients), found["place"], found["n"]
         return Measures(pd.Series(clients, dtype="str"), sums, *(column.to_numpy() for column in counted))

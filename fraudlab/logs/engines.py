@@ -1,9 +1,11 @@
 """Run one SQL text on DuckDB or on Spark. Queries are written for DuckDB, and SQLGlot translates them."""
 
+import shutil
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -56,6 +58,18 @@ class SparkEngine:
 
 
 @contextmanager
+def scratch() -> Iterator[Path]:
+    """A temporary folder in the workspace. Those that a killed process left are removed after two days."""
+    root = folder("logs", "scratch")
+    for old in root.iterdir():
+        with suppress(OSError):
+            if time.time() - old.stat().st_mtime > 2 * 86_400:
+                shutil.rmtree(old)
+    with tempfile.TemporaryDirectory(dir=root) as made:
+        yield Path(made)
+
+
+@contextmanager
 def open_engine(master: str | None = None) -> Iterator[Engine]:
     """Spark on `master`, or else DuckDB."""
     if master:
@@ -64,9 +78,9 @@ def open_engine(master: str | None = None) -> Iterator[Engine]:
         with session(master) as spark:
             yield SparkEngine(spark)
         return
-    with tempfile.TemporaryDirectory(prefix="spill-", dir=folder("logs")) as spill:
+    with scratch() as spill:
         threads = min(_THREADS, pa.cpu_count())
-        limits = {"memory_limit": MEMORY, "temp_directory": spill, "preserve_insertion_order": False}
+        limits = {"memory_limit": MEMORY, "temp_directory": str(spill), "preserve_insertion_order": False}
         with duckdb.connect(config={**_OFFLINE, **limits, "threads": threads}) as connection:  # type: ignore[dict-item]
             connection.execute("SET enable_progress_bar = false")
             try:

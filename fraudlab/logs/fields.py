@@ -53,11 +53,12 @@ class Fields:
 
     @property
     def source(self) -> tuple[str, str]:
-        """Where the client is (`role`, `query`, `header`, or `any` of the last two or a field), and its name."""
+        """Where the client is (a `role`, the `query`, a `header` or `any` place), and its name."""
         if named := re.fullmatch(r"(query|param|header|field)s?[:.=](.+)|\?(.+)", self.client, re.I):
             place = {"param": "query", "field": "any"}.get(word := (named[1] or "query").lower(), word)
             return place, named[2] or named[3]
-        return ("role", self.client.lower()) if self.client.lower() in ALIASES else ("any", self.client)
+        role = "address" if self.client.lower() == "ip" else self.client.lower()
+        return ("role", role) if role in ALIASES else ("any", self.client)
 
 
 @lru_cache(maxsize=10_000)

@@ -32,8 +32,8 @@ def join(table: pd.DataFrame, listing: pd.DataFrame, fields: Fields, id_column: 
     best = max(candidates, key=matches.__getitem__)
     if not matches[best]:
         raise UserError(
-            f"No id in the table of clients occurs as {fields.client} in the logs: choose another field as the "
-            "client, or another id column."
+            f"No id in the table of clients occurs as {fields.client} in the logs: choose another field "
+            "as the client, or another id column."
         )
     listing = listing.drop(columns=best).set_axis(ids[best])[(ids[best] != "").to_numpy()]
     listing = _without_repeats(listing, best)
@@ -74,7 +74,7 @@ def _without_repeats(listing: pd.DataFrame, id_column: str) -> pd.DataFrame:
 
 
 def _safe(listing: pd.DataFrame) -> pd.DataFrame:
-    """With digests for any other keys, whole numbers that stay whole beside gaps, and no second `client_id`."""
+    """With digests for other keys, numbers that stay whole beside gaps, and no second `client_id`."""
     columns = {}
     for name, cells in listing.items():
         if is_secret_name(name) and cells.dtype == "str":

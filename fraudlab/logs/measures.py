@@ -18,7 +18,7 @@ Columns = dict[str, np.ndarray]
 
 @dataclass(frozen=True, eq=False)
 class Measures:
-    """Client `rows[i]` asked `n[i]` times for endpoint `places[i]`. Regrouping endpoints needs no new query."""
+    """Client `rows[i]` asked `n[i]` times for endpoint `places[i]`. Regrouping needs no new query."""
 
     clients: pd.Series
     sums: Columns

@@ -32,8 +32,10 @@ def from_openapi(content: bytes, name: str) -> Mapping:
         raise UserError(f"{name} is over the limit of {MAX_BYTES // 2**20} MiB: remove its schemas.")
     try:
         spec = json.loads(content) if content.lstrip().startswith(b"{") else yaml.safe_load(content)
-    except (ValueError, yaml.YAMLError, RecursionError):
-        raise UserError(f"{name} is neither valid YAML nor valid JSON: export it again.") from None
+    except (ValueError, yaml.YAMLError, RecursionError) as error:
+        where = re.findall(r"line \d+", str(error))[-1:]
+        place = f" at {where[0]}" if where else ""
+        raise UserError(f"{name} is neither valid YAML nor valid JSON{place}: mend it.") from None
     operations = list(islice(_operations(_object(spec)), MAX_ENDPOINTS + 1))
     if not operations:
         raise UserError(f"{name} lists no operation under `paths`: give an OpenAPI or Swagger description.")

@@ -1,6 +1,5 @@
 """Logs to a client table, in one call."""
 
-import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,12 +8,11 @@ import pandas as pd
 
 from fraudlab.logs.aggregate import Traffic, Window
 from fraudlab.logs.endpoints import Mapping
-from fraudlab.logs.engines import open_engine
+from fraudlab.logs.engines import open_engine, scratch
 from fraudlab.logs.fields import Fields
 from fraudlab.logs.parsing import Tally
 from fraudlab.logs.sources import find_logs
 from fraudlab.logs.spool import write_spool
-from fraudlab.workspace.home import folder
 
 
 @dataclass(frozen=True)
@@ -38,11 +36,8 @@ def summarise(
 ) -> Summary:
     """One row a client from files, folders or globs, on DuckDB or on the Spark `master`."""
     files = find_logs(logs)
-    with (
-        tempfile.TemporaryDirectory(prefix="spool-", dir=folder("logs")) as place,
-        open_engine(master) as engine,
-    ):
-        spool = write_spool(files, fields or Fields(), Path(place), engine)
+    with scratch() as place, open_engine(master) as engine:
+        spool = write_spool(files, fields or Fields(), place, engine)
         traffic = Traffic(spool, engine)
         mapping = mapping or traffic.learn_mapping()
         measures = traffic.measure(mapping, window or Window())

@@ -16,13 +16,21 @@ from fraudlab.logs.engines import evaluate, for_each_distinct
 from fraudlab.logs.fields import ALIASES, Fields, Key, keys_for_role, keys_named, plain
 
 _MAX_NESTING = 8
+# A table's cell as the server logged it: a header's first value, and 12 where an export wrote 12.0.
+_AS_LOGGED = r"""CASE
+    WHEN x = '[]' THEN NULL
+    WHEN starts_with(x, '["') THEN coalesce(TRY(json_extract_string(x, '/0')), x)
+    WHEN ends_with(x, '.0') THEN regexp_replace(x, '^(\d+)\.0$', '\1')
+    ELSE x
+END"""
 # Access logs have no field names, but people know these fields by their headers or by nginx's variables.
-_ACCESS_NAMES = {name: role for role in ("address", "user", "agent", "referer", "host") for name in ALIASES[role].split()}  # fmt: skip
+_ACCESS_ROLES = ("address", "user", "agent", "referer", "host")
+_ACCESS_NAMES = {name: role for role in _ACCESS_ROLES for name in ALIASES[role].split()}
 
 
 @dataclass
 class Records:
-    """`columns` may hold any role of `ALIASES`, and `client`. `rows` says where each record is in its piece."""
+    """`columns` may hold any role of `ALIASES`, and `client`. `rows` are places in the piece."""
 
     rows: np.ndarray
     columns: dict[str, pa.Array]
@@ -45,13 +53,13 @@ def from_access_lines(data: np.ndarray, spans: np.ndarray, rows: np.ndarray, fie
     columns["path"] = part("request")
     columns |= {role: named(name) for role, name in fields.names if role in ("address", "user", "agent")}
     place, name = fields.source
-    if place in ("any", "header") or (place == "role" and name not in columns):
-        columns["client"] = named(name)
+    if place != "query":
+        columns["client"] = columns[name] if place == "role" and name in columns else named(name)
     return Records(rows, columns, ["address", "user", "agent"])
 
 
 def _from_rest(rest: pa.Array, name: str) -> pa.Array:
-    """What follows the user agent: `extra2` is its second field, and any other name is a `name=value` pair."""
+    """What follows the user agent: `extra2` is its second field, and other names are `name=value` pairs."""
     value = r'(?P<value>"[^"]*"|[^" ]+)'
     position = re.fullmatch(r"extra([1-9]\d?)", plain(name))
     if position:
@@ -118,10 +126,10 @@ def from_table(table: pa.Table, fields: Fields) -> Records:
 
 def _as_text(values: pa.Array) -> pa.Array:
     if pa.types.is_timestamp(values.type):
-        values = values.cast(pa.int64())
-    if pa.types.is_floating(values.type):  # whole numbers that a gap turned into floats
-        return evaluate(values, r"CASE WHEN isfinite(x) THEN regexp_replace(x::VARCHAR, '\.0$', '') END")
-    return values.cast(pa.string())
+        return values.cast(pa.int64()).cast(pa.string())
+    if pa.types.is_floating(values.type):  # Arrow would write large ones with an exponent
+        values = evaluate(values, "CASE WHEN isfinite(x) THEN x::VARCHAR END")
+    return evaluate(values.cast(pa.string()), _AS_LOGGED)
 
 
 def _choose(keys: list[Key], fields: Fields) -> dict[str, list[Key]]:
@@ -130,6 +138,10 @@ def _choose(keys: list[Key], fields: Fields) -> dict[str, list[Key]]:
     chosen = {role: keys_for_role(role, keys, fields) for role in roles}
     if place in ("any", "header"):
         chosen["client"] = keys_named(name, keys, header=place == "header")
+    elif place == "role":  # a field with the very name that the user gave beats the role's other names
+        chosen["client"] = [key for key in keys if plain("".join(key)) == plain(fields.client)] or chosen[
+            name
+        ]
     elif place == "query":  # some gateways log the query already parsed
         chosen["client"] = keys_named(name, [key for key in keys if "query" in plain("".join(key[:-1]))])
     if chosen["time"] and plain("".join(chosen["time"][0])) == "time":

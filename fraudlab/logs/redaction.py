@@ -11,8 +11,7 @@ _SECRET_NAME = re.compile(
     re.I,
 )
 _PUBLIC_NAME = re.compile(
-    r"(id|name|client|app|application|account|tenant|customer|consumer|user|address|addr|ip|for|agent|host"
-    r"|referer)$",
+    r"(id|name|client|app|application|account|tenant|customer|consumer|user|address|addr|ip|for|agent|host)$",
     re.I,
 )
 _SCHEME = r"^(?i:bearer|basic|token|apikey)[ +]+"

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fraudlab.logs import scanner
+from fraudlab.logs import scanner, targets
 from fraudlab.logs.engines import evaluate, for_each_distinct
 from fraudlab.logs.fields import ALIASES, Fields, plain
 from fraudlab.logs.records import Records, present
@@ -50,7 +50,7 @@ def convert(records: Records, fields: Fields) -> Converted:
     nothing = pa.nulls(len(records.rows), pa.string())
     column = {role: records.columns.get(role, nothing) for role in (*ALIASES, "client")}
     data, offsets = scanner.buffers(column["path"])
-    methods, paths, queries = scanner.split_requests(data, offsets)
+    methods, paths, queries = targets.split_requests(data, offsets)
     method = pc.coalesce(column["method"], scanner.texts(data, methods))
     columns = {
         "client": _client(column, data, queries, fields),
@@ -83,9 +83,7 @@ def _missing(values: pa.Array) -> np.ndarray:
 def _client(column: dict[str, pa.Array], data: np.ndarray, queries: np.ndarray, fields: Fields) -> pa.Array:
     place, name = fields.source
     value = present(column["client"])
-    if place == "role":
-        value = pc.coalesce(value, present(column[name]))
-    elif place in ("any", "query") and value.null_count:
+    if place in ("any", "query") and value.null_count:
         value = pc.coalesce(value, _parameter(data, queries, name))
         if column["query"].null_count < len(value):
             data, offsets = scanner.buffers(pc.ascii_ltrim(column["query"], "?"))
@@ -96,7 +94,7 @@ def _client(column: dict[str, pa.Array], data: np.ndarray, queries: np.ndarray, 
 
 
 def _parameter(data: np.ndarray, queries: np.ndarray, name: str) -> pa.Array:
-    values = scanner.texts(data, scanner.parameter(data, queries, scanner.read_only(name.encode())))
+    values = scanner.texts(data, targets.parameter(data, queries, scanner.read_only(name.encode())))
     if (scanner.buffers(values)[0] == ord("%")).any():
         values = for_each_distinct(values, "coalesce(TRY(url_decode(x)), x)")
     return present(values)
@@ -110,7 +108,7 @@ def shapes(paths: list[str]) -> list[str]:
 
 def _shapes(data: np.ndarray, paths: np.ndarray) -> pa.Array:
     """Paths without their ids, API version and `.json` or `.xml` suffix."""
-    encoded = scanner.strings(*scanner.collapse_ids(data, paths)).dictionary_encode()
+    encoded = scanner.strings(*targets.collapse_ids(data, paths)).dictionary_encode()
     plain_paths = pc.replace_substring_regex(encoded.dictionary, _VERSION, r"\1\2", max_replacements=1)
     plain_paths = pc.replace_substring_regex(plain_paths, r"([^/])\.(?:json|xml)$", r"\1")
     emptied = pc.and_(pc.equal(plain_paths, ""), pc.not_equal(encoded.dictionary, ""))

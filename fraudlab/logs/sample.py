@@ -25,8 +25,10 @@ _AGENTS = (
     "axios/1.7.9",
     "okhttp/4.12.0",
     "Go-http-client/2.0",
-    "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/137.0.0.0 Safari/537.36",
-    "Mozilla/5.0 (iPhone; CPU iPhone OS 18_5 like Mac OS X) AppleWebKit/605.1.15 (KHTML, like Gecko) Mobile/15E148",
+    "Mozilla/5.0 (Windows NT 10.0; Win64; x64) AppleWebKit/537.36 (KHTML, like Gecko) "
+    "Chrome/137.0.0.0 Safari/537.36",
+    "Mozilla/5.0 (iPhone; CPU iPhone OS 18_5 like Mac OS X) AppleWebKit/605.1.15 (KHTML, like Gecko) "
+    "Mobile/15E148",
 )
 
 
@@ -101,9 +103,11 @@ def _format(
 
     home = person * 7919
     parts = (
-        "10.", text(home // 65_536 % 256), ".", text(home // 256 % 256), ".", text(home % 256), " - u", text(person),
+        "10.", text(home // 65_536 % 256), ".", text(home // 256 % 256), ".", text(home % 256),
+        " - u", text(person),
         pc.strftime(pa.array(START + seconds.astype("timedelta64[s]")), " [%d/%b/%Y:%H:%M:%S +0000] \""),
-        request, "?client_id=", client, ' HTTP/1.1" ', text(status), " ", text(rng.integers(1, 20, len(person)) * 256),
+        request, "?client_id=", client, ' HTTP/1.1" ', text(status), " ",
+        text(rng.integers(1, 20, len(person)) * 256),
         ' "-" "', pa.array(_AGENTS).take((person // 500 + person % 500 % 3) % len(_AGENTS)), '"\n',
     )  # fmt: skip
     return "".join(pc.binary_join_element_wise(*parts, "").to_pylist()).encode()

@@ -25,7 +25,7 @@ _TABLE_NAME = re.compile(r"\.(csv|tsv|parquet|xlsx?)(\.gz)?$", re.I)
 # Bytes that are not UTF-8 are Windows-1252, which keeps different clients different.
 codecs.register_error(
     "fraudlab.cp1252",
-    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[attr-defined]
+    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[union-attr]
 )
 
 

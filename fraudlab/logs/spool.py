@@ -113,8 +113,8 @@ def _require_requests(logs: Sequence[Source], fields: Fields, tally: Tally) -> N
         raise UserError("The logs are empty: choose files that hold requests.")
     first = tally.listed[0]
     raise UserError(
-        f"No line is a request (line {first.line:,} of {first.file}: {first.reason}): give Apache, nginx or ALB "
-        "logs, JSON lines or a table, and name unusual fields with --field ROLE=NAME."
+        f"No line is a request (line {first.line:,} of {first.file}: {first.reason}): give access logs, "
+        "JSON lines or a table, and name unusual fields with --field ROLE=NAME."
     )
 
 

@@ -118,6 +118,8 @@ def labelled_usage(
         for table, y, rows in zip(counts, labels, known, strict=True)
     )
     groups = {one.column(by_endpoint=True): one.column() for one in mapping.endpoints}
+    if len({groups[name] for name in used}) == len(used):  # nothing is merged, so the services are the groups
+        groups = {one.column(by_endpoint=True): f"{one.method}_{one.service}" for one in mapping.endpoints}
     return endpoint_study.Usage(train, y_train, test, y_test, groups)
 
 

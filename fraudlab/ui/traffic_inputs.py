@@ -65,7 +65,7 @@ def client(files: tuple[Source, ...]) -> str:
         "The client is",
         list(dict.fromkeys([first, "address", *names])),
         accept_new_options=True,
-        help="Pick a field, or type one such as `header:X-Api-Key`. Keys and tokens are kept only as digests.",
+        help="Pick a field, or type one such as `header:X-Api-Key`. Keys and tokens become digests.",
         key=f"traffic-client-{[file.name for file in files[:1]]}",
         **KEPT,
     )

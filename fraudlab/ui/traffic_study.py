@@ -60,7 +60,7 @@ def verticals(tables: Tables) -> None:
 
 
 def telling_endpoints(tables: Tables) -> None:
-    """Four feature sets under the review budget, forward search, the learning curve and the principal plane."""
+    """Four feature sets under the review budget, and the charts that explain them."""
     labels, settings = tables.labelled[0], session.settings()
     if (labels[0] < 0).all():
         st.info("This needs labels: use **Join names and labels** to add a table that has them.")
@@ -82,8 +82,9 @@ def telling_endpoints(tables: Tables) -> None:
         best = found.comparison.loc[found.comparison["mcc"].idxmax()]
         where = "the test window" if tables.names[1:] else "the held-out clients"
         say(
-            f"On {where}, with at most {settings.review_budget:,} reviews, “{best['features']}” does best: it "
-            f"catches {best['tp']:,} of {best['tp'] + best['fn']:,} frauds with {best['fp']:,} false positives."
+            f"On {where}, with at most {settings.review_budget:,} reviews, “{best['features']}” does "
+            f"best: it catches {best['tp']:,} of {best['tp'] + best['fn']:,} frauds with {best['fp']:,} "
+            "false positives."
         )
         widgets.results_table(found.comparison[list(_COLUMNS)].rename(columns=_COLUMNS))
     if tables.names[1:]:

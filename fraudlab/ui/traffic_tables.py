@@ -94,23 +94,20 @@ def open_on_map(tables: Tables) -> None:
 def clients(tables: Tables) -> None:
     """The busiest clients, the downloads, and the ids that the join could not match."""
     frame = tables.frames[0]
+    top = frame["n_requests"].nlargest(max(len(frame) // 10, 1))
+    share = top.sum() / frame["n_requests"].sum()
+    say(f"The busiest {len(top):,} of {len(frame):,} clients made {share:.0%} of the requests.")
     shown = frame.nlargest(_PREVIEW_ROWS, "n_requests").iloc[:, :_PREVIEW_COLUMNS]
-    with st.container(horizontal=True, vertical_alignment="center"):
-        top = shown["n_requests"].iloc[: max(len(frame) // 10, 1)]
-        say(
-            f"The busiest {len(top):,} of {len(frame):,} clients made {top.sum() / frame['n_requests'].sum():.0%} of the requests."
-        )
-        for name, table in zip(tables.names, tables.frames, strict=True):
-            label = f"{name} CSV" if tables.names[1:] else "Download CSV"
-            widgets.download_table(table, f"clients-{name}", label)
-    numbers = shown.select_dtypes("number")
     formats = {
         name: st.column_config.NumberColumn(format="percent" if name.startswith("share_") else "localized")
-        for name in numbers
+        for name in shown.select_dtypes("number")
     }
     st.dataframe(shown, hide_index=True, height=_HEIGHT, column_config=formats, placeholder="")
-    for name, joined in zip(tables.names, tables.joins, strict=False):
-        _mismatches(joined, f"{name}: " * (len(tables.names) > 1))
+    for number, (name, table) in enumerate(zip(tables.names, tables.frames, strict=True)):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            widgets.download_table(table, f"clients-{name}", f"{name if tables.names[1:] else 'All'} clients")
+            if tables.joins:
+                _mismatches(tables.joins[number], name)
 
 
 def _mismatches(joined: Joined, window: str) -> None:
@@ -119,16 +116,15 @@ def _mismatches(joined: Joined, window: str) -> None:
         + [(client, "joined table only") for client in joined.silent],
         columns=["client_id", "found_in"],
     )
-    with st.container(horizontal=True, vertical_alignment="center"):
-        say(
-            f"{window}{len(joined.unlisted):,} clients are not in the joined table, and {len(joined.silent):,} of its "
-            "clients made no request."
-            + f" The logs' figures replace {len(joined.replaced):,} of its columns."
-            * bool(joined.replaced),
-            muted=True,
-        )
-        if len(ids):
-            widgets.download_table(ids, f"unmatched {window}", "Unmatched ids")
+    if len(ids):
+        widgets.download_table(ids, f"unmatched-{window}", "Unmatched ids")
+    say(
+        f"Missing from the joined table: {len(joined.unlisted):,}. "
+        f"Listed there, but without requests: {len(joined.silent):,}."
+        + f" The logs' figures replace {len(joined.replaced):,} of its columns."
+        * bool(joined.replaced),
+        muted=True,
+    )
 
 
 def endpoints(tables: Tables) -> None:
@@ -141,21 +137,20 @@ def endpoints(tables: Tables) -> None:
         for row, change in st.session_state[key]["edited_rows"].items():
             tables.edits[int(row)] = (change.get("group") or "").strip() or OTHER
 
-    with st.container(horizontal=True, vertical_alignment="center"):
-        say(
-            f"{known.sum():,} endpoints in {frame['group'][known].nunique():,} groups take "
-            f"{np.average(known, weights=requests):.1%} of the requests. Edit a group to merge or split them."
-        )
-        widgets.download_table(frame, "mapping", "Save mapping")
+    say(
+        f"{known.sum():,} endpoints in {frame['group'][known].nunique():,} groups take "
+        f"{np.average(known, weights=requests):.1%} of the requests. Edit a group to merge or split them."
+    )
     st.data_editor(
         frame.assign(requests=requests),
         hide_index=True,
-        height=_HEIGHT + 40,
+        height=_HEIGHT,
         disabled=["method", "endpoint", "requests"],
         column_config={"requests": st.column_config.NumberColumn(format="localized")},
         key=key,
         on_change=regroup,
     )
+    widgets.download_table(frame, "mapping", "Save mapping")
 
 
 def unreadable(tally: Tally, client: str) -> None:
@@ -168,7 +163,8 @@ def unreadable(tally: Tally, client: str) -> None:
     reasons = ", ".join(f"{count:,} {reason}" for reason, count in tally.reasons.items())
     some = f" The first {len(tally.listed):,} are listed." * (len(tally.listed) < tally.unreadable)
     say(
-        f"{tally.unreadable:,} of {tally.lines:,} lines could not be read: {reasons}.{some} Words that could be keys are hidden."
+        f"{tally.unreadable:,} of {tally.lines:,} lines could not be read: {reasons}.{some} "
+        "Words that could be keys are hidden."
     )
     st.dataframe(
         pd.DataFrame(tally.listed),
