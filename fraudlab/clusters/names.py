@@ -1,42 +1,67 @@
 """Short names for clusters, from what their members share. No label is read."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 from scipy.sparse import csr_array
 
+from fraudlab.clusters.profile import APART, describe
 from fraudlab.clusters.traits import Index, Trait, index_of, shorten, surprise
 from fraudlab.workspace.memo import kept
 
 if TYPE_CHECKING:
     from fraudlab.study import Study
 
-LONGEST = 34
-CANDIDATES = 10
+LONGEST = 36
+CANDIDATES = 14
+CROWD = 10  # a word that this many clients use is no one's own
 # For each kind of trait: how much it is preferred as a name, and the share of members that must have it.
 _KINDS = {
     "template": (2.0, 0.5),
-    "word": (1.5, 0.2),
+    "word": (1.5, 0.25),
     "blank": (1.0, 0.85),
     "value": (0.7, 0.5),
-    "high": (0.45, 0.5),
-    "low": (0.3, 0.6),
+    "high": (0.45, 0.4),
+    "low": (0.3, 0.5),
 }
 
 
-def cluster_names(study: "Study", clusters: Sequence[int]) -> dict[int, str]:
-    """A distinct name for each of these clusters. Earlier ones get the shorter names."""
-    index, names = index_of(study), {}
+def cluster_names(study: "Study", clusters: Sequence[int], quote: bool = True) -> dict[int, str]:
+    """A distinct name for each of these clusters; earlier ones get the plainer names.
+
+    Unless `quote`, a name holds only column names and words that many clients use.
+    """
+    index, names = index_of(study), dict[int, str]()
     slot = np.full(len(study.clusters.sizes), -1)
     slot[np.asarray(clusters, np.intp) + 1] = np.arange(len(clusters))
     groups = slot[study.clusters.labels[index.rows] + 1]
     for cluster, traits in zip(clusters, _telling(study, index, groups, len(clusters)), strict=True):
+        traits = [trait for trait in traits if quote or _anonymous(trait, index)]
         taken = set(names.values())
-        options = list(_options(traits))
-        fallback = f"{options[0]} ({cluster})" if options else f"Cluster {cluster}"
-        names[cluster] = next((name for name in options if name not in taken), fallback)
+        free = next((name for name in _options(traits) if name not in taken), None)
+        names[cluster] = free or (f"{next(_options(traits))} ({cluster})" if traits else f"Cluster {cluster}")
     return names
+
+
+def group_name(study: "Study", rows: np.ndarray) -> str:
+    """A name for any rows. It reads the rows themselves, so it is slower, and works for a tiny group too."""
+    found = describe(study, rows)
+    shared = [s for s in found.shared if s.share >= _KINDS[s.kind][1]]
+    shared.sort(key=lambda s: -_KINDS[s.kind][0] * surprise(s.share, s.overall))
+    traits = [Trait(s.kind, s.column, s.value) for s in shared] + [
+        Trait("high" if np.median(c.inside) > np.median(c.overall) else "low", c.column)
+        for c in found.contrasts
+        if c.gap >= APART and len(c.inside)
+    ]
+    return next(_options(traits), "Similar clients")
+
+
+def _anonymous(trait: Trait, index: Index) -> bool:
+    if trait.kind == "word":
+        return index.share_of(trait) * len(index.rows) >= CROWD
+    return not trait.value
 
 
 def _telling(study: "Study", index: Index, groups: np.ndarray, count: int) -> Iterator[list[Trait]]:
@@ -65,20 +90,41 @@ def _options(traits: list[Trait]) -> Iterator[str]:
     """Names, from the plainest to the most specific."""
     if not traits:
         return
-    lead, words = traits[0], list(dict.fromkeys(t.value for t in traits if t.kind == "word"))
-    name = _label(lead)
-    if lead.kind == "word" and words[1:]:
-        name = f"{name}, {words[1]}"
-    yield shorten(name, LONGEST)
-    for trait in traits[1:]:
-        if trait.kind != "word" or trait.value not in name.lower():
-            yield f"{shorten(name, LONGEST - 10)}, {shorten(_label(trait, first=False), 22)}"
+    lead = _label(traits[0])
+    lead = lead[0].upper() + lead[1:]
+    others = [t for t in traits[1:] if t.kind != "word" or t.value[:5] not in lead.lower()]
+    if traits[0].kind == "word":
+        others.sort(key=lambda trait: trait.kind != "word")
+    elif traits[0].kind != "value":
+        yield shorten(lead, LONGEST)
+    for trait in others:
+        start = shorten(lead, LONGEST - 12)
+        yield f"{start}, {shorten(_label(trait), LONGEST - 2 - len(start))}"
+    yield shorten(lead, LONGEST)
 
 
-def _label(trait: Trait, first: bool = True) -> str:
+def _label(trait: Trait) -> str:
     if trait.kind == "template":
         return f"“{shorten(trait.value, LONGEST - 2)}”"
+    if trait.kind == "word" or (trait.kind == "value" and _is_word(trait.value)):
+        return trait.value
     if trait.kind == "value":
-        return f"{shorten(trait.column, 16)}: {trait.value}"
-    words = trait.value if trait.kind == "word" else f"{trait.kind} {trait.column}"
-    return words[0].upper() + words[1:] if first else words
+        return (
+            f"{_column(trait.column)} {trait.value}"
+            if len(trait.value) < 16
+            else f"one {_column(trait.column)}"
+        )
+    return f"{trait.kind} {_column(trait.column)}"
+
+
+def _is_word(value: str) -> bool:
+    return value.isalpha() and 3 < len(value) < 20 and value not in ("true", "false")
+
+
+def _column(name: str) -> str:
+    """A column in few words: GET_/v1/me/top/{type} is me/top."""
+    if endpoint := re.fullmatch(r"[A-Z]+[_ ]/(.+)", name):
+        return (
+            "/".join([p for p in endpoint[1].split("/") if not re.fullmatch(r"v\d+|\{.*\}|", p)][-2:]) or name
+        )
+    return name.replace("_", " ")

@@ -116,7 +116,7 @@ class Profile:
             what = "similar behaviour and a blank" if alike else "only a blank"
             return f"These clients share {what} {blank.column}, which is no sign of a ring."
         if alike or telling:
-            return f"These clients {'behave' if alike else 'look'} alike, but no repeated text, value or timing links them."
+            return f"These clients {'behave' if alike else 'look'} alike, but few share a text, a rare value or a burst."
         return "Nothing sets these clients apart from the rest."
 
     def sentences(self, quote: bool = False) -> list[str]:

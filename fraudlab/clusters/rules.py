@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from decimal import ROUND_FLOOR, Context
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -116,7 +117,10 @@ def _candidates(study: "Study", rows: np.ndarray, frame: pd.DataFrame) -> Iterat
 
 
 def _bounds(column: str, values: np.ndarray) -> Iterator[Condition]:
-    """Round limits just outside most of the values, the roundest first."""
+    """Round limits just outside most of the values, the widest and roundest first."""
+    low, high = float(values.min()), float(values.max())
+    yield Condition(column, "at least", _round_down(low - abs(low) / 2, 1))
+    yield Condition(column, "at most", 0.0 - _round_down(-high - min(abs(high), 1e300), 1))
     for digits in (1, 2, 3):
         for cut in (0, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5)[: 7 if digits < 3 else 2]:
             low, high = np.quantile(values, [cut, 1 - cut], method="nearest")
@@ -125,8 +129,6 @@ def _bounds(column: str, values: np.ndarray) -> Iterator[Condition]:
 
 
 def _round_down(value: float, digits: int) -> float:
-    from decimal import ROUND_FLOOR, Context
-
     return float(Context(digits, ROUND_FLOOR).create_decimal(repr(float(value)))) + 0.0
 
 
@@ -139,11 +141,11 @@ def _bits(conditions: list[Condition], frame: pd.DataFrame) -> np.ndarray:
 def _search(inside: np.ndarray, outside: np.ndarray, members: int, weight: float) -> tuple[int, ...]:
     """A beam search for the conditions with the best F0.5, less a price for each."""
     beam: list[tuple[int, ...]] = [()]
-    best, best_score = beam[0], 0.1
+    best, best_score, price = beam[0], 0.1, max(WORTH, 0.5 / members)
     for length in range(1, MOST_CONDITIONS + 1):
         hits, alarms = (np.array([_counts(bits, rule) for rule in beam]) for bits in (inside, outside))
         alarms = weight * (alarms + 0.5)  # matching none of a sample is not matching none
-        scores = (1 + ALARM_WEIGHT) * hits / (members + ALARM_WEIGHT * (hits + alarms)) - WORTH * length
+        scores = (1 + ALARM_WEIGHT) * hits / (members + ALARM_WEIGHT * (hits + alarms)) - price * length
         # A first condition is promising if it keeps the members and drops others, though its score is low.
         promise = hits * np.log((hits + 1) / (hits + alarms + 2) / (1e-9 + (hits / (hits + alarms)).min()))
         grown = [_leaders(beam, merit, hits, alarms) for merit in (scores, promise)]

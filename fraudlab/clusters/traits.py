@@ -1,4 +1,4 @@
-"""Yes-or-no traits of clients (words, templates, values, extremes), indexed once for a sample of the table."""
+"""Traits of clients (words, templates, values, extremes), indexed once for a sample of the table."""
 
 import re
 from collections import Counter
@@ -120,7 +120,7 @@ def _extremes(values: np.ndarray, known: np.ndarray) -> dict[str, np.ndarray]:
 
 def surprise(inside: np.ndarray | float, overall: np.ndarray | float) -> np.ndarray:
     """How well a trait describes a group: it is both common inside and rare overall."""
-    return inside * np.log(np.maximum(inside, 1e-9) / np.maximum(overall, 0.01))
+    return inside * np.log(np.maximum(inside, 1e-9) / np.maximum(overall, 0.02))
 
 
 def shorten(text: str, length: int) -> str:

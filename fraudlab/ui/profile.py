@@ -25,8 +25,8 @@ TABS = ("In common", "What sets them apart", "Clients", "Turn it into a rule")
 KEY = "Purple is this group; grey is all clients."
 
 
-def show(study: Study, rows: np.ndarray, title: str) -> None:
-    """Draw the profile of these table rows, at full width."""
+def show(study: Study, rows: np.ndarray, title: str, receipt: bool = True) -> None:
+    """Draw the profile of these table rows, at full width; without `receipt` the page offers the undo."""
     about = digest(*map(study.key, ("table", "roles", "labels", "survey")), rows)
     found = kept("profile", about, lambda: describe(study, rows))
     with st.container(border=True, key="profile"):
@@ -37,7 +37,8 @@ def show(study: Study, rows: np.ndarray, title: str) -> None:
         with right, shell.guard():
             prompt = f"Mark all {len(rows):,}" if len(rows) > 1 else "Mark it"
             review_verdicts.buttons(study, rows, f"Group: {title}", "group", prompt)
-            review_verdicts.receipt(study, "group")
+            if receipt:
+                review_verdicts.receipt(study)
         drawers = (
             lambda: _common(study, found),
             lambda: _apart(found),

@@ -5,7 +5,7 @@ import streamlit as st
 
 from fraudlab.errors import UserError
 from fraudlab.study import Study
-from fraudlab.ui.text import literal, say
+from fraudlab.ui.text import literal
 from fraudlab.workspace import verdicts
 from fraudlab.workspace.digest import digest
 
@@ -25,7 +25,7 @@ def buttons(study: Study, rows: np.ndarray, source: str, place: str, prompt: str
                 icon=icon,
                 key=f"mark-{verdict}-{key}",
                 on_click=_mark,
-                args=(study, rows, verdict, f"note-{key}", source, place),
+                args=(study, rows, verdict, f"note-{key}", source),
             )
         st.text_input(
             "Note",
@@ -36,15 +36,15 @@ def buttons(study: Study, rows: np.ndarray, source: str, place: str, prompt: str
         )
 
 
-def receipt(study: Study, place: str) -> None:
-    """What this tab last did here, with its undo; or why it could not be saved."""
+def receipt(study: Study) -> None:
+    """What this tab last did, with its undo; or why it could not be saved."""
     if failure := st.session_state.pop("verdict-failure", None):
         st.error(literal(failure), icon=":material/error:")
-    done = [d for d in st.session_state.get("verdicts-done", []) if d[:2] == (study.identity, place)]
+    done = [d for d in st.session_state.get("verdicts-done", []) if d[0] == study.identity]
     if done:
-        *_, revision, words = done[-1]
+        _, revision, words = done[-1]
         with st.container(horizontal=True, vertical_alignment="center"):
-            say(words, muted=True)
+            st.markdown(f":green[:material/check_circle:] {literal(words)}", width="content")
             st.button(
                 "Undo",
                 type="tertiary",
@@ -62,10 +62,10 @@ def undo(revision: int) -> None:
         st.session_state["verdict-failure"] = str(error)
     else:
         done = st.session_state.get("verdicts-done", [])
-        st.session_state["verdicts-done"] = [entry for entry in done if entry[2] != revision]
+        st.session_state["verdicts-done"] = [entry for entry in done if entry[1] != revision]
 
 
-def _mark(study: Study, rows: np.ndarray, verdict: str, note: str, source: str, place: str) -> None:
+def _mark(study: Study, rows: np.ndarray, verdict: str, note: str, source: str) -> None:
     state = st.session_state
     try:
         revision = verdicts.mark(study.table, rows, verdict, state.get(note, ""), source, study.name)
@@ -74,6 +74,6 @@ def _mark(study: Study, rows: np.ndarray, verdict: str, note: str, source: str, 
         return
     who = f"{len(rows):,} clients" if len(rows) > 1 else f"client {study.table.ids[rows[0]][:40]}"
     state.setdefault("verdicts-done", []).append(
-        (study.identity, place, revision, f"Saved: {who} marked {verdict}.")
+        (study.identity, revision, f"Saved: {who} marked {verdict}.")
     )
     state["verdicts-given"] = state.get("verdicts-given", 0) + 1

@@ -53,6 +53,23 @@ class Standing:
         given.insert(0, "client_id", pd.Series([key.partition(COPY)[0] for key in self.keys], dtype="str"))
         return given.sort_values("revision", ascending=False, kind="stable").reset_index(drop=True)
 
+    def log(self, count: int) -> pd.DataFrame:
+        """The latest actions, by revision, for people to read."""
+        given = self.actions[self.actions["undoes"].isna()][::-1][:count]
+        with transaction() as db:
+            first = "SELECT client FROM judged WHERE revision = ? LIMIT 1"
+            who = [
+                f"{clients:,} clients" if clients > 1 else db.execute(first, (at,)).fetchone()[0]
+                for at, clients in given["clients"].items()
+            ]
+        columns = {
+            "When": pd.to_datetime(given["at"]),
+            "Who": [key.partition(COPY)[0] for key in who],
+            **{name.capitalize(): given[name] for name in ("verdict", "note", "source")},
+            "Undone": given.index.isin(self.actions["undoes"]),
+        }
+        return pd.DataFrame(columns)
+
 
 def standing(table: Table, book: str | None = None, revision: int | None = None) -> Standing:
     """The verdicts on a table's clients; by default those of its own book, as they are now."""

@@ -1,0 +1,156 @@
+"""A list of clients, and beside it the one that is open."""
+
+import html
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from fraudlab.charts import theme
+from fraudlab.clusters.traits import shorten
+from fraudlab.evaluation import review, search
+from fraudlab.evaluation.listing import LABELS
+from fraudlab.features.inputs import joined_text
+from fraudlab.study import Study
+from fraudlab.ui import review_verdicts, widgets
+from fraudlab.ui.text import say
+from fraudlab.workspace import verdicts
+from fraudlab.workspace.clients import Clients
+from fraudlab.workspace.verdicts import VERDICTS, Standing
+
+LISTED = 500
+_COLOURS = {"fraud": theme.FRAUD, "legitimate": theme.LEGIT, "unsure": theme.YELLOW}
+
+
+def browse(study: Study, now: Standing, rows: np.ndarray, name: str, about: str = "") -> None:
+    """`rows` in order. A judged client leaves a work list, so the same line then opens the next one."""
+    left, right = st.columns([6.6, 5.4], gap="medium")
+    shown = rows[:LISTED]
+    with left:
+        frame = _summary(study, now, shown).assign(Reasons=review.reasons(study, shown))
+        line = _pick(study, frame, f"list-{name}-{study.identity}-{about}")
+        with st.container(horizontal=True, vertical_alignment="center"):
+            cut = f" Showing {LISTED} of {len(rows):,}; the download holds them all." * (len(rows) > LISTED)
+            say(f"Click a client to open it.{cut}", muted=True)
+            widgets.download_table(lambda: review.export(study, rows, now), name)
+    with right, st.container(border=True, key="client"):
+        _card(study, now, int(shown[line]), frame["Reasons"].iloc[line], name)
+
+
+def _summary(study: Study, now: Standing, rows: np.ndarray) -> pd.DataFrame:
+    table, columns = study.table, study.roles.text[:1]
+    found = {
+        "Client": table.ids[rows],
+        "Text": joined_text(table.frame[list(columns)].iloc[rows], columns).str[:200].array
+        if columns
+        else "",
+        "Score": 100 * review.scores(study)[rows],
+        "Label": LABELS[table.labels[rows]],
+        "Verdict": np.array([*VERDICTS, ""])[now.codes[rows]],
+    }
+    frame = pd.DataFrame(found)
+    return frame.drop(columns=[name for name in ("Text", "Label", "Verdict") if (frame[name] == "").all()])
+
+
+def _config(study: Study) -> dict:
+    column, unlabelled = st.column_config, bool(study.shortage)
+    return {
+        "Client": column.TextColumn("Client" if study.roles.id else "Row", width=78),
+        "Text": column.TextColumn((*study.roles.text, "")[0][:40].capitalize(), width=150),
+        "Score": column.ProgressColumn(
+            "Unusual" if unlabelled else "Score",
+            format="%.0f" if unlabelled else "%.0f%%",
+            min_value=0,
+            max_value=100,
+            color=theme.ACCENT if unlabelled else theme.FRAUD,
+            width=100,
+        ),
+        "Label": column.TextColumn(width=76),
+        "Verdict": column.TextColumn(width=76),
+        "Reasons": column.TextColumn(width=330),
+    }
+
+
+def _pick(study: Study, frame: pd.DataFrame, key: str) -> int:
+    """Draw the list, and return the line that is open."""
+    lines = st.session_state.setdefault("open-lines", {})
+    line = min(lines.get(key, 0), len(frame) - 1)
+
+    def opened() -> None:
+        lines.update((key, cell[0]) for cell in st.session_state[key].selection.cells)
+
+    shade = {"background-color": f"{theme.LEGIT}2e"}
+    st.dataframe(
+        frame.style.set_properties(pd.IndexSlice[[line], :], **shade).format("{:.0f}", "Score"),
+        column_config=_config(study),
+        hide_index=True,
+        height=min(30 * len(frame) + 38, 548),
+        row_height=30,
+        key=key,
+        on_select=opened,
+        selection_mode="single-cell",
+    )
+    return line
+
+
+def _card(study: Study, now: Standing, row: int, reasons: str, source: str) -> None:
+    st.html(_heading(study, now, row) + _reasons(reasons))
+    review_verdicts.buttons(study, np.array([row]), source, "client")
+    own, near, past = st.tabs(
+        ["Values", "Nearest neighbours", "History"], key="client-tab", on_change="rerun"
+    )
+    size = {"hide_index": True, "height": 290, "row_height": 28, "placeholder": ""}
+    if own.open:
+        values, column = review.values(study, row), st.column_config
+        rank = column.ProgressColumn(
+            "Percentile", format="%.0f", min_value=0, max_value=100, color=theme.NEUTRAL, width=90
+        )
+        config = {"Column": column.TextColumn(width=150), "Value": column.TextColumn(width=200), "Rank": rank}
+        own.dataframe(values.assign(Rank=100 * values["Rank"]), column_config=config, **size)  # type: ignore[call-overload]
+    if near.open:
+        found = _summary(study, now, search.neighbours(study, row))
+        near.dataframe(found, column_config=_config(study), **size)  # type: ignore[call-overload]
+    if past.open:
+        with past:
+            _history(now, Clients.of(study.table).keys[row])
+
+
+def _heading(study: Study, now: Standing, row: int) -> str:
+    table, score = study.table, review.scores(study)[row]
+    label, texts = LABELS[table.labels[row]], [table.frame[c].iloc[row] for c in study.roles.text[:2]]
+    badges = [(f"Labelled {label}" if label else "Unlabelled", _COLOURS.get(label, theme.NEUTRAL))]
+    if not study.shortage:
+        flagged = study.decision.flagged[row]
+        badges.insert(
+            0,
+            (
+                f"{'Flagged' if flagged else 'Not flagged'}, {score:.0%}",
+                theme.FRAUD if flagged else theme.NEUTRAL,
+            ),
+        )
+    if now.codes[row] >= 0:
+        badges.append((f"Verdict: {VERDICTS[now.codes[row]]}", _COLOURS[VERDICTS[now.codes[row]]]))
+    pills = "".join(
+        f'<span style="background:{colour}33;border-radius:1rem;padding:0.1rem 0.6rem;font-size:0.82rem">{text}</span>'
+        for text, colour in badges
+    )
+    who = html.escape(f"{'Client' if table.roles.id else 'Row'} {shorten(table.ids[row], 40)}")
+    return (
+        '<div style="display:flex;flex-wrap:wrap;gap:0.4rem;align-items:center;margin-bottom:0.2rem">'
+        f'<b class="fl-say" style="font-size:1.15rem;margin-right:auto">{who}</b>{pills}</div>'
+        f'<p class="fl-muted">{html.escape(shorten(" · ".join(filter(None, texts)), 160))}</p>'
+    )
+
+
+def _reasons(reasons: str) -> str:
+    items = "".join(f'<li style="margin:0">{html.escape(reason)}</li>' for reason in reasons.split("; "))
+    return f'<ul class="fl-say" style="margin-top:0.3rem;min-height:6.4rem">{items}</ul>'
+
+
+def _history(now: Standing, key: str) -> None:
+    past = verdicts.history(now.book, key)
+    for entry in past.head(20).itertuples():
+        note, undone = f": {entry.note}" * bool(entry.note), " (undone)" * pd.notna(entry.undone_at)
+        say(f"{entry.at[:16].replace('T', ' ')} UTC · {entry.verdict.capitalize()}{undone}{note}")
+    if past.empty:
+        say("This client has had no verdict.", muted=True)

@@ -1,0 +1,237 @@
+"""The Review page's tabs, and retraining."""
+
+import numpy as np
+import pandas as pd
+import streamlit as st
+
+from fraudlab.clusters import emerging
+from fraudlab.errors import UserError
+from fraudlab.evaluation import review, search
+from fraudlab.study import Study
+from fraudlab.ui import background, controls, profile, review_verdicts, session, widgets
+from fraudlab.ui.review_client import browse
+from fraudlab.ui.text import say
+from fraudlab.workspace import verdicts
+from fraudlab.workspace.digest import digest
+from fraudlab.workspace.memo import kept
+from fraudlab.workspace.verdicts import Standing
+
+LISTED = 1_000
+
+
+def ready() -> Study:
+    """The tab's study, with a way out if its settings name verdicts that are not here."""
+    wanted = session.study()
+    try:
+        lack = wanted.shortage
+    except UserError:
+        if wanted.settings.verdict_book:
+            st.button("Drop the verdicts from the settings", on_click=_learn_from, args=(None, 0))
+        raise
+    return background.ready("anomaly" if lack else "decision", "clusters", "survey", "map_inputs", "inputs")
+
+
+def retraining(now: Standing) -> None:
+    """How far the model is behind the verdicts, and the button that catches it up."""
+    study = session.study()
+    changed, held_out = review.lessons(study, now)
+    given = int(np.count_nonzero(now.of_row))
+    if not given and not changed:
+        words = "No verdicts yet. Each is saved as you give it."
+    else:
+        state = f"{_count(changed, 'training label')} would change" if changed else "the model is up to date"
+        words = f"{_count(given, 'verdict')}; {state}."
+        words += f" {held_out:,} on held-out clients never train it." * bool(held_out)
+    say(words, muted=True)
+    st.button(
+        "Retrain",
+        type="primary",
+        icon=":material/model_training:",
+        disabled=not changed,
+        on_click=_learn_from,
+        args=(now.book, now.revision),
+        help="Learn from the verdicts on training clients. Test figures always use the file's labels.",
+    )
+
+
+def queue(study: Study, now: Standing) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        sentence = st.container()
+        with st.container(
+            horizontal=True, vertical_alignment="center", key="controls-queue", width="content"
+        ):
+            known = bool((study.table.labels == 1).any()) and st.toggle(
+                "Include known fraud", key="known-fraud", persist_state="session"
+            )
+            hours = session.settings().rule == "hours"
+            label = "Budget in hours" if hours else "Budget"
+            st.markdown(label, width="content")
+            name, low, step = ("review_hours", 0.0, 1.0) if hours else ("budget", 0, 10)
+            controls.number(name, label, low, step, label_visibility="collapsed", width=130)
+    rows = review.queue(study, now, known)
+    with sentence:
+        say(_queue_sentence(study, rows))
+    if len(rows):
+        browse(study, now, rows, "Queue")
+
+
+def _queue_sentence(study: Study, rows: np.ndarray) -> str:
+    if not len(rows):
+        return "The queue is empty: the budget is 0, or every client has a verdict or a fraud label."
+    if study.shortage:
+        return f"With too few labels to train on, these are the {len(rows):,} most unusual clients. Mark some of each kind, then retrain."
+    flagged, expected = study.decision.flagged[rows].sum(), review.scores(study)[rows].sum()
+    return f"The {len(rows):,} most suspicious clients still to review. {flagged:,} are flagged, and the scores expect about {expected:,.0f} frauds."
+
+
+def inside(study: Study, now: Standing) -> None:
+    rows = review.inside_fraud_clusters(study, now)
+    if not len(rows):
+        say("No client that is labelled legitimate, and still to review, is in a flagged cluster.")
+        return
+    say(
+        f"{_count(len(rows), 'client')} labelled legitimate in flagged clusters: fraud that was missed, or look-alikes."
+    )
+    browse(study, now, rows, "Inside fraud clusters")
+
+
+def doubtful(study: Study, now: Standing) -> None:
+    if study.shortage:
+        say(study.shortage)
+    elif not len(rows := review.doubtful_fraud(study, now)):
+        say("Every fraud label that is still to review agrees with the classifier or the clusters.")
+    else:
+        say(
+            f"{_count(len(rows), 'client')} labelled fraud, yet less suspicious than average and in no flagged cluster."
+        )
+        browse(study, now, rows, "Doubtful fraud labels")
+
+
+def new_groups(study: Study, now: Standing) -> None:
+    found = kept(
+        "emerging",
+        [study.key(stage) for stage in ("table", "roles", "survey")],
+        lambda: background.call("Looking for emerging groups", emerging.find, study),
+    )
+    table, who = found.table(study, now.codes >= 0), "latest" if study.roles.time else "unlabelled"
+    if not found.recent:
+        say("This needs a time column and 80 clients or more, or else both labelled and unlabelled clients.")
+    elif table.empty:
+        say(f"No tight group among the {found.recent:,} {who} clients is waiting for a verdict.")
+    else:
+        say(
+            f"{_count(len(table), 'tight group')} among the {found.recent:,} {who} clients, unlike any before and not yet labelled fraud."
+        )
+        at = table.index[_pick_group(table, bool(study.roles.time))]
+        profile.show(study, found.groups[at], found.names[at], receipt=False)
+
+
+def _pick_group(table: pd.DataFrame, dated: bool) -> int:
+    column = st.column_config
+    config = {
+        "group": column.TextColumn("Group"),
+        "clients": column.NumberColumn("Clients", format="localized"),
+        "unlabelled": column.NumberColumn("Unlabelled", format="%.0f%%"),
+        "from": column.DatetimeColumn("First created", format="D MMM YYYY") if dated else None,
+        "to": column.DatetimeColumn("Last created", format="D MMM YYYY") if dated else None,
+    }
+    picked = st.dataframe(
+        table.assign(unlabelled=100 * table["unlabelled"]),
+        column_config=config,
+        hide_index=True,
+        height=min(30 * len(table) + 38, 188),
+        row_height=30,
+        key=f"groups-{digest(table['group'], table['clients'])}",
+        on_select="rerun",
+        selection_mode="single-cell",
+    )
+    return next((cell[0] for cell in picked.selection.cells), 0)
+
+
+def find(study: Study, now: Standing) -> None:
+    with st.container(horizontal=True, vertical_alignment="center"):
+        hidden = {"label_visibility": "collapsed", "persist_state": "session"}
+        query = st.text_input(
+            "Search clients",
+            placeholder="An id, a name, an owner, a phrase",
+            key="query",
+            max_chars=500,
+            width=460,
+            icon=":material/search:",
+            **hidden,  # type: ignore[call-overload]
+        ).strip()
+        ways = ["Words", "Meaning"] if search.has_meaning(study) else ["Words"]
+        way = st.segmented_control(
+            "Search by", ways, default="Words", required=True, key="search-by", **hidden
+        )  # type: ignore[call-overload]
+        sentence = st.container()
+    if not query:
+        rows, words = np.empty(0, int), "Type, then press Enter."
+    elif way == "Meaning":
+        vector = background.call("Reading your query", search.query_vector, query, study.settings.model)
+        embedded = background.ready("vectors", "components", study=study)
+        rows = kept(
+            "meaning", (embedded.key("components"), vector), lambda: search.by_meaning(embedded, vector)[0]
+        )
+        words = f"The {len(rows):,} closest in meaning, the closest first."
+    else:
+        rows = kept("found", (study.key("table"), query), lambda: search.by_text(study, query))
+        words = f"{_count(len(rows), 'client')} found." + " Try fewer words." * (not len(rows))
+    with sentence:
+        say(words, muted=True)
+    if len(rows):
+        browse(study, now, rows, "Search", digest(query, way))
+
+
+def record(study: Study, now: Standing) -> None:
+    """Every action, with undo and the exports."""
+    if now.actions.empty:
+        say("No client of this table has a verdict yet.")
+        return
+    counts = np.bincount(now.codes + 1, minlength=4)[1:]
+    absent = len(now.keys) - counts.sum()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        elsewhere = f" Another {absent:,} are on clients that this table lacks." * int(absent > 0)
+        say(f"Verdicts: {counts[1]:,} fraud, {counts[0]:,} legitimate and {counts[2]:,} unsure.{elsewhere}")
+        widgets.download_table(now.frame, "verdicts", "Download verdicts")
+        widgets.download_table(lambda: verdicts.history(now.book), "verdict history", "Download history")
+    log = now.log(LISTED)
+    picked = st.dataframe(
+        log,
+        column_config={"When": st.column_config.DatetimeColumn("When (UTC)", format="D MMM YYYY, HH:mm")},
+        hide_index=True,
+        row_height=30,
+        height=min(30 * len(log) + 38, 488),
+        key=f"log-{now.revision}",
+        on_select="rerun",
+        selection_mode="single-row",
+    ).selection.rows
+    chosen = [int(log.index[line]) for line in picked if not log["Undone"].iloc[line]]
+    st.button(
+        "Undo the selected line",
+        icon=":material/undo:",
+        disabled=not chosen,
+        on_click=review_verdicts.undo,
+        args=tuple(chosen),
+    )
+
+
+def offer_lookalikes(study: Study, now: Standing) -> None:
+    """Verdicts on the same ids in a table that does not look like this one are used only on request."""
+    for book, name, count in () if now.book else verdicts.lookalikes(study.table):
+        with st.container(horizontal=True, vertical_alignment="center"):
+            say(
+                f"{_count(count, 'id')} here had a verdict in {name}, which does not seem to hold the same clients.",
+                muted=True,
+            )
+            if st.button("Same clients: use those verdicts", key=f"adopt-{book}", type="tertiary"):
+                verdicts.adopt(study.table, book)
+                st.rerun()
+
+
+def _learn_from(book: str | None, revision: int) -> None:
+    session.update(verdict_book=book, verdicts=revision)
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
