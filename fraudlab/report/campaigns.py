@@ -1,0 +1,82 @@
+"""The leading clusters, and the one place that decides what a report may say about single clients."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fraudlab.clusters.names import cluster_names
+from fraudlab.clusters.profile import describe
+from fraudlab.clusters.traits import shorten
+from fraudlab.models.thresholds import top
+from fraudlab.report.evidence import Grid
+from fraudlab.report.words import percent, period
+from fraudlab.study import Study
+from fraudlab.workspace.memo import kept
+
+SHOWN = 10
+TRAITS = 3
+LISTED = 20
+
+
+@dataclass(frozen=True)
+class Campaign:
+    rank: int
+    name: str
+    record: dict[Any, Any]  # its row of the cluster table
+    period: str
+    headline: str
+    traits: list[str]
+    examples: list[tuple[str, str]]  # ids and text, if they were asked for
+    tested: int  # its frauds among the test clients
+    caught: int
+
+
+def leading(study: Study, include_clients: bool) -> list[Campaign]:
+    """The flagged clusters that hold the most fraud; if none is flagged, those that come closest."""
+    table = study.cluster_table
+    table = table[table["flagged"]] if table["flagged"].any() else table
+    records = table.sort_values(["fraud", "size"], ascending=False, kind="stable")[:SHOWN].to_dict("records")
+    clusters = [record["cluster"] for record in records]
+    names = cluster_names(study, clusters, quote=include_clients)
+    return [
+        _campaign(study, rank, names[record["cluster"]], record, include_clients)
+        for rank, record in enumerate(records, 1)
+    ]
+
+
+def listed(study: Study) -> Grid | None:
+    """The flagged clients with the highest scores that are not yet known as fraud."""
+    if study.shortage:
+        return None
+    scores = study.decision.scores.values
+    rows = np.flatnonzero(study.decision.flagged & (study.table.labels != 1) & (study.labels != 1))
+    rows = rows[top(scores[rows], LISTED)]
+    if not len(rows):
+        return None
+    cells = [[*_quoted(study, row), percent(scores[row])] for row in rows]
+    return Grid(["Client", "Text", "Score"], cells, study.reasons(rows), labels=2)
+
+
+def _campaign(study: Study, rank: int, name: str, record: dict[Any, Any], include_clients: bool) -> Campaign:
+    rows, time = np.flatnonzero(study.clusters.labels == record["cluster"]), study.roles.time
+    inputs = (study.key("table"), study.key("clusters"), record["cluster"])
+    profile = kept("report profiles", inputs, lambda: describe(study, rows))
+    headline, *traits = (shorten(sentence, 220) for sentence in profile.sentences(quote=include_clients))
+    frauds = rows[study.test[rows] & (study.table.labels[rows] == 1)] if not study.shortage else rows[:0]
+    return Campaign(
+        rank,
+        name,
+        record,
+        period(study.table.frame[time].iloc[rows]) if time else "",
+        headline,
+        traits[:TRAITS],
+        [_quoted(study, row) for row in profile.typical[:3]] if include_clients else [],
+        len(frauds),
+        int(study.decision.flagged[frauds].sum()) if len(frauds) else 0,
+    )
+
+
+def _quoted(study: Study, row: int) -> tuple[str, str]:
+    texts = (study.table.frame[column].iloc[row] for column in study.roles.text[:3])
+    return shorten(study.table.ids[row], 80), shorten(" · ".join(filter(None, texts)), 140)

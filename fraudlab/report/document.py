@@ -1,0 +1,153 @@
+"""Gathers what a report says, and fills the template."""
+
+import hashlib
+from dataclasses import dataclass
+from datetime import date
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from fraudlab import __version__, progress
+from fraudlab.charts.curves import CELLS
+from fraudlab.clusters.purity import summary
+from fraudlab.errors import UserError
+from fraudlab.evaluation import comparison, holdup
+from fraudlab.evaluation.metrics import Confusion, ratio
+from fraudlab.models.ensembles import METHODS
+from fraudlab.paths import SAMPLE_CLIENTS
+from fraudlab.report import campaigns, decision, evidence, pictures, words
+from fraudlab.study import Study
+from fraudlab.workspace.digest import digest
+from fraudlab.workspace.home import atomic
+
+TITLE = "Fraud detection report"
+
+
+@dataclass(frozen=True)
+class Options:
+    title: str = TITLE
+    include_clients: bool = False  # ids and text of single clients
+
+
+def stages(study: Study) -> tuple[str, ...]:
+    """The slow stages that a report of this study reads."""
+    return ("clusters",) if study.shortage else ("scored", "clusters", "recommendation")
+
+
+def render(study: Study, options: Options | None = None, refits: evidence.Refits | None = None) -> str:
+    """The whole report as HTML. `refits`, from `evidence.refits`, adds the tables that need new fits."""
+    options = options or Options()
+    facts = _about(study, options) | ({} if study.shortage else _results(study, refits))
+    progress.report(0.2, "Describing the campaigns", _fill(facts | {"opening_only": True}))
+    found = campaigns.leading(study, options.include_clients)
+    facts |= {"campaigns": found, "listed": options.include_clients and campaigns.listed(study)}
+    progress.report(0.5, "Drawing the charts")
+    facts["map"] = pictures.client_map(study, [c.record["cluster"] for c in found])
+    if opening := facts.get("opening"):
+        facts["trade_off"] = pictures.trade_off(study, opening.on, opening.counts)
+        facts["importance"] = pictures.importance(study)
+    return _fill(facts)
+
+
+def check_path(path: Path) -> None:
+    """Refuse a destination that cannot be written, before any work is done."""
+    if path.suffix.lower() not in (".html", ".htm"):
+        raise UserError(f"The report is a web page; end {path.name!r} with .html, and print that for a PDF.")
+    if not path.parent.is_dir():
+        raise UserError(f"The folder {path.parent} does not exist; create it or choose another.")
+    if path.is_dir():
+        raise UserError(f"{path} is a folder; give the name of a file.")
+
+
+def write(study: Study, path: str | Path, options: Options | None = None, *, full: bool = False) -> None:
+    """Write the report, whole or not at all. `full` adds the tables that need new fits."""
+    check_path(path := Path(path))
+    html = render(study, options, evidence.refits(study) if full and can_refit(study) else None)
+    with atomic(path) as draft:
+        draft.write_bytes(encoded(html))
+
+
+def encoded(html: str) -> bytes:
+    return html.encode(errors="replace")  # a file's name need not be valid Unicode
+
+
+def can_refit(study: Study) -> bool:
+    return not study.shortage and bool(study.test.any())
+
+
+def _about(study: Study, options: Options) -> dict[str, Any]:
+    """What any table's report holds. The table's own warnings quote cells, so they count as client text."""
+    s, labels, time = study.settings, study.table.labels, study.roles.time
+    files = [path for path in (study.source, study.own_vectors, study.test_source) if isinstance(path, Path)]
+    short = {name: Path(path).name for name in ("vectors", "test_table") if (path := getattr(s, name))}
+    hidden = () if options.include_clients else study.table.warnings
+    return {
+        "title": options.title.strip()[:120] or TITLE,
+        "options": options,
+        "study": study,
+        "today": date.today(),
+        "version": __version__,
+        "synthetic": study.identity == digest(SAMPLE_CLIENTS),
+        "sampled_from": study.table.frame.attrs.get("sampled_from"),
+        "classes": [int((labels == value).sum()) for value in (1, 0, -1)],
+        "period": words.period(study.table.frame[time]) if time else "",
+        "clusters": study.clusters.complaint() or summary(study.cluster_table),
+        "notes": [note[:300] for note in study.warnings if note not in hidden][:20],
+        "hidden_notes": len(hidden),
+        "toml": s.replace(**short).to_toml(),
+        "digests": [(path.name, _sha256(path, study.fingerprint)) for path in files],
+    }
+
+
+def _results(study: Study, refits: evidence.Refits | None) -> dict[str, Any]:
+    opening = decision.opening(study)
+    rows, y = study.judged(opening.on)
+    facts = {
+        "opening": opening,
+        "method": decision.method(study),
+        "chosen": METHODS[study.settings.method],
+        "matrices": {METHODS[m]: Confusion.of(y, d.flagged[rows]) for m, d in study.decisions().items()},
+        "methods": evidence.grid(comparison.method_table(study, opening.on).drop(columns=_IN_MATRICES)),
+        "verdict": comparison.verdict(study),
+    }
+    if opening.on == "test":
+        sliced = evidence.slices(study)
+        facts |= {
+            "gains": comparison.gain_summary(study),
+            "weak_spot": evidence.weak_spot(sliced),
+            "slices": evidence.grid(sliced),
+            "baselines": evidence.grid(holdup.baseline_table(study)),
+        }
+    if refits:
+        facts |= {
+            "classifiers": evidence.grid(refits.classifiers, labels=2),
+            "spaces": evidence.grid(refits.spaces),
+            "splits": evidence.grid(refits.splits),
+            "hardest_split": evidence.hardest_split(refits.splits),
+            "refit_sample": comparison.MOST_ROWS if len(study.folds) > comparison.MOST_ROWS else None,
+        }
+    return facts
+
+
+_IN_MATRICES = [comparison.TITLES[name] for name, *_ in CELLS]
+
+
+@lru_cache(maxsize=8)
+def _sha256(path: Path, _contents: str) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _fill(facts: dict[str, Any]) -> str:
+    return _templates().get_template("report.html").render(facts)
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    loader = jinja2.FileSystemLoader(Path(__file__).with_name("templates"))
+    templates = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    templates.filters |= {"percent": words.percent, "count": words.count, "number": "{:,}".format}
+    templates.globals |= {"CELLS": CELLS, "ratio": ratio}
+    return templates

@@ -1,0 +1,100 @@
+"""The Workspace tab: what is stored, and deleting a table's data."""
+
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+
+from fraudlab.paths import SAMPLE_CLIENTS
+from fraudlab.report.words import count
+from fraudlab.ui import session, shell
+from fraudlab.ui.text import figures, literal, say
+from fraudlab.workspace import usage
+from fraudlab.workspace.digest import digest
+from fraudlab.workspace.home import home
+from fraudlab.workspace.usage import Stored, readable
+from fraudlab.workspace.views import View
+
+
+def show() -> None:
+    sizes = usage.sizes()
+    say(f"The workspace takes {readable(sum(sizes.values()))} in {home()}, a folder that only you can open.")
+    figures({part: readable(sizes[part]) for part in usage.PARTS.values()})
+    st.subheader("Which tables have data here?")
+    if stored := usage.tables():
+        _tables(stored)
+    else:
+        say("None. A table’s results are cached here when you open it.", muted=True)
+    if sizes[usage.PARTS["logs"]]:
+        st.button(
+            "Clear the parsed logs",
+            icon=":material/mop:",
+            on_click=usage.clear_logs,
+            help="They are rebuilt from your log files when needed.",
+        )
+
+
+def _tables(stored: list[Stored]) -> None:
+    rows = [
+        (
+            t.name,
+            f"{t.changed:%Y-%m-%d %H:%M}",
+            readable(t.upload) if t.upload else "",
+            readable(t.cached),
+            t.identity[:8],
+        )
+        for t in stored
+    ]
+    st.dataframe(
+        pd.DataFrame(rows, columns=["Table", "Last written", "Upload", "Cached results", "Digest"]),
+        hide_index=True,
+    )
+    by_key = {table.identity: table for table in stored}
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        key = st.selectbox(
+            "Table", list(by_key), format_func=lambda key: f"{by_key[key].name} ({key[:8]})", width=420
+        )
+        if st.button("Delete its data", icon=":material/delete:"):
+            _confirm(by_key[key])
+
+
+@st.dialog("Delete this table’s data?")
+def _confirm(table: Stored) -> None:
+    upload = "the uploaded copy, " if table.upload else ""
+    say(
+        f"For {table.name}, this deletes {upload}the cached results, the text vectors and the stored "
+        "splits. No file outside the workspace is touched."
+    )
+    with_runs = with_verdicts = False
+    if saved := usage.runs_of(table):
+        with_runs = st.checkbox(f"Also delete its {count(len(saved), 'saved run')}")
+        say("A run that stays keeps its own copy of the table.", muted=True)
+    with shell.guard():
+        if books := usage.verdicts_of(table):
+            with_verdicts = st.checkbox(
+                literal(f"Also delete the verdicts on {count(sum(books.values()), 'client')}")
+            )
+            say(
+                "With their notes and history, for good. Other exports of these clients lose them too.",
+                muted=True,
+            )
+    with st.container(horizontal=True):
+        sure, keep = st.button("Delete", type="primary"), st.button("Keep it")
+    with shell.guard():
+        if sure:
+            with st.spinner("Deleting"):
+                _delete(table, with_runs, books if with_verdicts else {})
+        if sure or keep:
+            st.rerun()
+
+
+def _delete(table: Stored, with_runs: bool, books: dict[str, int]) -> None:
+    """A tab that uses the table goes back to the sample, since it would otherwise cache the table again."""
+    view, s = session.view(), session.settings()
+    in_use = [view.table, *(Path(path) for path in (s.vectors, s.test_table) if path)]
+    leaving = table.identity in map(digest, in_use)
+    usage.delete(table, with_runs=with_runs, with_verdicts=bool(books))
+    if leaving:
+        session.restore(View(SAMPLE_CLIENTS, session.settings_for_new_table()))
+    elif s.verdict_book in books:
+        session.update(verdict_book=None, verdicts=0)
