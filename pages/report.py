@@ -5,48 +5,44 @@ from fraudlab.ui import background, controls, runs, session, shell, threshold, w
 from fraudlab.ui.text import say
 
 
-def preview(html: str) -> None:
-    st.iframe(html, height=715, alt="The report")
+def choices() -> tuple[document.Options, bool]:
+    """What to put in the report, and whether to add the refits."""
+    title = st.text_input("Title", document.TITLE, max_chars=120, key="report-title", persist_state="session")
+    clients = st.checkbox("Include clients’ ids and text", key="report-clients")
+    full = document.can_refit(session.study()) and st.checkbox(
+        "Add the refits (slow)",
+        key="report-full",
+        help="Refits on later clients and on unseen clusters, and compares classifiers and spaces.",
+    )
+    if not session.study().shortage:
+        with st.container(horizontal=True):
+            controls.number("miss_cost", "Cost of a miss", 0.0, 10.0, format="%g")
+            controls.number("alarm_cost", "Of a false alarm", 0.0, 1.0, format="%g")
+        controls.number("review_minutes", "Minutes to review a client", 0.5, 1.0, format="%g")
+        threshold.fraud_rate_control()
+    return document.Options(title, clients), full
 
 
 def report() -> None:
-    choices, paper = st.columns([2.7, 9.3], gap="medium")
-    download = choices.container()
-    with choices.container(key="controls"):
-        title = st.text_input(
-            "Title", document.TITLE, max_chars=120, key="report-title", persist_state="session"
-        )
-        clients = st.checkbox(
-            "Include single clients’ ids and text", key="report-clients", persist_state="session"
-        )
-        full = document.can_refit(session.study()) and st.checkbox(
-            "Add the refits (slow)",
-            key="report-full",
-            help="Refits on later clients and on unseen clusters, and compares classifiers and spaces.",
-        )
-        if not session.study().shortage:
-            with st.container(horizontal=True):
-                controls.number("miss_cost", "Cost of a miss", 0.0, 10.0, format="%g")
-                controls.number("alarm_cost", "Of a false alarm", 0.0, 1.0, format="%g")
-            controls.number("review_minutes", "Minutes to review a client", 0.5, 1.0, format="%g")
-            threshold.fraud_rate_control()
+    side, paper = st.columns([2.9, 9.1], gap="medium")
+    with side.container(key="controls"):
+        options, full = choices()
+    study, sheet = session.study(), paper.empty()
+
+    def preview(html: str) -> None:
+        sheet.iframe(html, height=715, alt="The report")
+
     with paper:
-        study = session.study()
         if background.ready(*document.stages(study), study=study) is not study:
-            say("The report will appear once the results for these settings are in.", muted=True)
+            with sheet:  # a report is never of other settings than the dashboard's
+                say("The report will appear once the results for these settings are in.", muted=True)
             return
-        options = document.Options(title, clients)
+    with side:
         html = background.call("Writing the report", document.render, study, options, partial=preview)
-        sheet = st.empty()
-    if full:
-        with sheet:
-            preview(html)
-        with download, shell.guard():
-            refits = background.call("Refitting", evidence.refits, study)
-            html = background.call("Adding the refits", document.render, study, options, refits)
-    with sheet:
         preview(html)
-    with download:
+        if full:
+            refits = background.call("Refitting", evidence.refits, study)
+            preview(html := background.call("Adding the refits", document.render, study, options, refits))
         st.download_button(
             "Download the report",
             document.encoded(html),
