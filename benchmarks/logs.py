@@ -29,9 +29,8 @@ ADDRESS = r'(\S+) - (?:\S+ )?\[[^\]]+\] ".*" \d{3} \S+ ".*" ".*"$|^\S+ \S+Z \S+ 
 
 def with_pandas(log: str, out: str) -> None:
     """The usual script. It knows the log's format and ids in advance, and checks nothing."""
-    lines = pd.read_csv(log, sep="\x01", header=None, quoting=3, dtype="str")[0]
-    frame = lines.str.extract(COMBINED)
-    del lines
+    chunks = pd.read_csv(log, sep="\x01", header=None, quoting=3, dtype="str", chunksize=500_000)
+    frame = pd.concat((chunk[0].str.extract(COMBINED) for chunk in chunks), ignore_index=True)
     frame["time"] = pd.to_datetime(frame["time"], format="%d/%b/%Y:%H:%M:%S %z")
     path = frame["path"].str.replace(r"^/v\d+", "", regex=True)
     path = path.str.replace(r"/\w{22}", "/{id}", regex=True).str.replace(

@@ -11,13 +11,14 @@ from fraudlab.data.splits import thin
 
 _MOST_BARS, _MOST_POINTS, _MOST_COLUMNS = 400, 3_000, 20
 _EVERY_LABEL: dict[str, Any] = {"labelOverlap": False, "labelBound": False, "labelFlush": False}
+_STEPS = {1: "hour", 6: "6 hours", 24: "day", 168: "week", 720: "30 days"}
 _PARTS = {"Counted": theme.LEGIT, "Training": theme.LEGIT, "Test": theme.ACCENT, "Left out": theme.NEUTRAL}
 
 
 def timeline(hours: pd.DataFrame, windows: dict[str, tuple[pd.Timestamp, pd.Timestamp]]) -> Any:
     """Requests over time, coloured by the window that they fall in."""
     span = (hours["hour"].max() - hours["hour"].min()) / pd.Timedelta(hours=1)
-    step = next(size for size in (1, 6, 24, 168, int(span) + 1) if span / size < _MOST_BARS)
+    step = next((size for size in _STEPS if span / size < _MOST_BARS), max(_STEPS))
     part = pd.Series("Left out", hours.index)
     for name, (start, end) in windows.items():
         part[hours["hour"].between(start, end, inclusive="left")] = name
@@ -35,7 +36,7 @@ def timeline(hours: pd.DataFrame, windows: dict[str, tuple[pd.Timestamp, pd.Time
                 "hour:T", title=None, scale=alt.Scale(type="utc"), axis=alt.Axis(grid=False, tickCount=8)
             ),
             x2="end:T",
-            y=alt.Y("requests:Q", title="Requests an hour" if step == 1 else f"Requests in {step} hours"),
+            y=alt.Y("requests:Q", title=f"Per {_STEPS[step]}"),
             y2=alt.datum(0),
             color=alt.Color(
                 "part:N", scale=alt.Scale(domain=parts, range=[_PARTS[p] for p in parts]), legend=legend

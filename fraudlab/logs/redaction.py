@@ -7,7 +7,8 @@ import pyarrow as pa
 from fraudlab.logs.engines import for_each_distinct
 
 _SECRET_NAME = re.compile(
-    r"key|token|secret|authorization|auth$|bearer|passw|pwd|cookie|session|sid$|signature|credential|jwt",
+    r"key(?!word)|token|secret|authorization|auth$|bearer|passw|pwd|cookie|session|sid$|signature|"
+    r"credential|jwt",
     re.I,
 )
 _PUBLIC_NAME = re.compile(

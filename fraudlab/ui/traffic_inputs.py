@@ -104,7 +104,7 @@ def windows(hours: pd.Series) -> dict[str, Span]:
         if low == high:
             return [low]
         low_, high_, *values = (moment.tz_localize(None).to_pydatetime() for moment in (low, high, *value))
-        form, key = "D MMM" if daily else "D MMM HH:mm", f"traffic-{label}-{low}-{high}"
+        form, key = "D MMM YYYY" if daily else "D MMM HH:mm", f"traffic-{label}-{low}-{high}"
         picked = st.slider(
             label,
             low_,

@@ -97,7 +97,9 @@ def clients(tables: Tables) -> None:
     top = frame["n_requests"].nlargest(max(len(frame) // 10, 1))
     share = top.sum() / frame["n_requests"].sum()
     say(f"The busiest {len(top):,} of {len(frame):,} clients made {share:.0%} of the requests.")
-    shown = frame.nlargest(_PREVIEW_ROWS, "n_requests").iloc[:, :_PREVIEW_COLUMNS]
+    first = [name for name in ("client_id", "name", "n_requests", "service_class") if name in frame]
+    order = list(dict.fromkeys([*first, *frame.loc[:, "requests_per_hour":], *frame]))[:_PREVIEW_COLUMNS]
+    shown = frame.nlargest(_PREVIEW_ROWS, "n_requests")[order]
     formats = {
         name: st.column_config.NumberColumn(format="percent" if name.startswith("share_") else "localized")
         for name in shown.select_dtypes("number")
