@@ -11,6 +11,7 @@ from fraudlab.errors import UserError
 from fraudlab.features import encoders, onnx_export
 from fraudlab.features.avx2_dense import suits_this_cpu
 from fraudlab.features.embedding import embed, forget
+from fraudlab.features.onnx_export import fingerprint
 from fraudlab.features.stock_encoder import load_stock
 
 FASTEST = "avx2" if suits_this_cpu() else "int8"
@@ -52,7 +53,7 @@ def form():
 
 @pytest.fixture(autouse=True)
 def isolated(monkeypatch, tmp_path):
-    """Own caches, no GPU, and no network."""
+    """Own caches, no GPU, no network, and every model may try 8 bits."""
     attempts = []
 
     def refuse(*args, **kwargs):
@@ -62,6 +63,7 @@ def isolated(monkeypatch, tmp_path):
     monkeypatch.setenv("FRAUDLAB_HOME", str(tmp_path / "home"))
     monkeypatch.setattr(encoders, "models_folder", lambda: tmp_path / "prepared")
     monkeypatch.setattr(encoders, "has_gpu", lambda: False)
+    monkeypatch.setattr(onnx_export, "fingerprint", lambda blocks: min(onnx_export.PROVEN_IN_8_BITS))
     monkeypatch.setattr(socket, "getaddrinfo", refuse)
     yield attempts
     encoders.encoder_for.cache_clear()
@@ -82,6 +84,12 @@ def isolated(monkeypatch, tmp_path):
 def test_every_model_agrees_with_sentence_transformers(tmp_path, family, pooling, options, expected):
     assert worst_cosine(tiny_model(tmp_path, family, pooling, **options)) >= 0.999
     assert form() == [expected]
+
+
+def test_a_model_that_is_not_proven_in_8_bits_runs_in_float32(tmp_path, monkeypatch):
+    monkeypatch.setattr(onnx_export, "fingerprint", fingerprint)
+    assert worst_cosine(tiny_model(tmp_path)) >= 0.99999
+    assert form() == ["float32"]
 
 
 def test_a_model_too_delicate_for_8_bits_runs_in_float32(tmp_path, monkeypatch):

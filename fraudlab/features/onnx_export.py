@@ -1,5 +1,6 @@
 """Prepare a loaded sentence-transformers model for onnxruntime, and check it against the original."""
 
+import hashlib
 from pathlib import Path
 from typing import Any
 
@@ -7,13 +8,14 @@ import numpy as np
 import onnx
 from tokenizers import Tokenizer
 
-from fraudlab.features.avx2_dense import COLUMNS
 from fraudlab.features.onnx_encoder import OnnxEncoder
 from fraudlab.features.onnx_graph import Block, Graph, Norm
 from fraudlab.features.probe_texts import CHECKS, PROBES
 from fraudlab.features.quantise import Dense
 
-# Cosines on the checks. The worst of thousands of real texts strays about four times as far as the mean.
+# A few checks cannot vouch for 8 bits: a model can pass them and still fall to 0.996 on one text in a
+# thousand. So 8 bits are for weights that were measured on thousands of texts, wherever they are kept.
+PROVEN_IN_8_BITS = {"f33e5adcef977df5"}  # distiluse-base-multilingual-cased-v1
 MEAN_COSINE, WORST_COSINE = 0.9998, 0.9994
 _BABBLES = 120
 _DELICATE_LAYERS = 2  # a rare word can magnify their rounding, and a short text does not average it away
@@ -37,8 +39,8 @@ def export(stock: Any, target: Path, avx2: bool) -> str:
     if not _supported(stock):
         return "stock"
     blocks, expected = _observe(stock), _unpadded(stock, CHECKS)
-    sizes = np.array(blocks[0].up.weight.shape)
-    fits = {"avx2": avx2 and not any(sizes % COLUMNS), "int8": not any(sizes % 4), "float32": True}
+    proven = fingerprint(blocks) in PROVEN_IN_8_BITS
+    fits = {"avx2": proven and avx2, "int8": proven, "float32": True}
     words = stock[0].auto_model.embeddings.word_embeddings.weight.detach().half().numpy()
     for form in filter(fits.get, fits):
         np.save(target / "words.npy", words)
@@ -49,6 +51,11 @@ def export(stock: Any, target: Path, avx2: bool) -> str:
         for path in target.iterdir():
             path.unlink()
     return "stock"
+
+
+def fingerprint(blocks: list[Block]) -> str:
+    """Tells one model's weights from another's."""
+    return hashlib.sha256(b"".join(block.mix.weight.tobytes() for block in blocks)).hexdigest()[:16]
 
 
 def _supported(stock: Any) -> bool:
