@@ -1,5 +1,6 @@
 """Run one SQL text on DuckDB or on Spark. Queries are written for DuckDB, and SQLGlot translates them."""
 
+import os
 import shutil
 import tempfile
 import threading
@@ -79,7 +80,7 @@ def open_engine(master: str | None = None) -> Iterator[Engine]:
             yield SparkEngine(spark)
         return
     with scratch() as spill:
-        threads = min(_THREADS, pa.cpu_count())
+        threads = min(_THREADS, os.cpu_count() or 1)
         limits = {"memory_limit": MEMORY, "temp_directory": str(spill), "preserve_insertion_order": False}
         with duckdb.connect(config={**_OFFLINE, **limits, "threads": threads}) as connection:  # type: ignore[dict-item]
             connection.execute("SET enable_progress_bar = false")

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 import shutil
 import tempfile
 from collections import deque
@@ -11,7 +12,6 @@ from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 
-import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fraudlab import progress
@@ -52,7 +52,7 @@ def write_spool(logs: Sequence[Source], fields: Fields, into: Path, engine: Engi
         files = engine.spark.sparkContext.parallelize(numbered, min(len(logs), 1_000))
         tallies = files.mapPartitions(partial(_read_on_worker, fields=fields, into=into)).collect()
     else:
-        tallies = _read(numbered, fields, into, min(_THREADS, pa.cpu_count()))
+        tallies = _read(numbered, fields, into, min(_THREADS, os.cpu_count() or 1))
     for part in tallies:
         if isinstance(part, UserError):
             raise part
