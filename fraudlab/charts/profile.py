@@ -27,8 +27,16 @@ def distribution(contrast: Contrast) -> Any:
     data = pd.DataFrame({"from": labels, "inside": inside, "overall": overall})
     data = data.groupby("from", sort=False, as_index=False).sum()
     ticks = data["from"][:: len(data) // 5 + 1].tolist()
-    title = alt.Title(shorten(contrast.column, 38), fontSize=13, fontWeight=600, anchor="start", offset=6)
-    base = alt.Chart(data, height=150, title=title).encode(
+    title = alt.Title(
+        shorten(contrast.column, 38),
+        fontSize=13,
+        fontWeight=600,
+        anchor="start",
+        offset=8,
+        subtitle=contrast.finding(),
+        subtitleColor=theme.MUTED,
+    )
+    base = alt.Chart(data, height=190, title=title).encode(
         x=alt.X(
             "from:N",
             sort=None,
@@ -83,7 +91,12 @@ def words(shared: list[Shared]) -> Any:
         columns=["word", "inside", "overall"],
     ).drop_duplicates("word")
     base = alt.Chart(data, height=20 * len(data) + 35).encode(
-        y=alt.Y("word:N", sort=None, title=None, axis=alt.Axis(labelLimit=190, labelOverlap=False)),
+        y=alt.Y(
+            "word:N",
+            sort=None,
+            title=None,
+            axis=alt.Axis(labelLimit=190, labelOverlap=False, labelFlush=False),
+        ),
         tooltip=[alt.Tooltip("word:N", title="Word"), *_share_tips()],
     )
     own = base.mark_bar(color=theme.ACCENT, height=alt.RelativeBandSize(0.6)).encode(

@@ -46,7 +46,8 @@ class Timeline:
 
     def sentence(self) -> str:
         if burst := self.burst:
-            return f"{burst.clients:,} of the {self.dated:,} were created within {burst.window}, from {day(burst.start)}."
+            who = some(burst.clients, self.dated)
+            return f"{who} were created within {burst.window}, from {day(burst.start)}."
         return f"They were created between {day(self.first)} and {day(self.last)}, with no large burst."
 
 
@@ -61,6 +62,10 @@ def seconds(times: pd.Series) -> np.ndarray:
     """Seconds since 1970; NaN where the time is missing."""
     moments = times.dt.tz_localize(None).to_numpy().astype("datetime64[s]")
     return np.where(np.isnat(moments), np.nan, moments.astype(np.int64))
+
+
+def some(count: int, total: int) -> str:
+    return f"All {total:,}" if count == total else f"{count:,} of the {total:,}"
 
 
 def day(moment: pd.Timestamp) -> str:

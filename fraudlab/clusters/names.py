@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from fraudlab.clusters.profile import APART, describe
-from fraudlab.clusters.traits import Index, Trait, index_of, shorten, surprise
+from fraudlab.clusters.traits import WORDED, Index, Trait, index_of, shorten, surprise
 from fraudlab.workspace.memo import kept
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ CROWD = 10  # a word that this many clients use is no one's own
 # For each kind of trait: how much it is preferred as a name, and the share of members that must have it.
 _KINDS = {
     "template": (2.0, 0.5),
+    "phrase": (1.8, 0.25),
     "word": (1.5, 0.25),
     "blank": (1.0, 0.85),
     "value": (0.7, 0.5),
@@ -92,9 +93,13 @@ def _options(traits: list[Trait]) -> Iterator[str]:
         return
     lead = _label(traits[0])
     lead = lead[0].upper() + lead[1:]
-    others = [t for t in traits[1:] if t.kind != "word" or t.value[:5] not in lead.lower()]
+    others = [
+        t
+        for t in traits[1:]
+        if t.kind not in (*WORDED, "template") or not _repeats(t.value.lower(), lead.lower())
+    ]
     if traits[0].kind == "word":
-        others.sort(key=lambda trait: trait.kind != "word")
+        others.sort(key=lambda trait: trait.kind not in WORDED)
     elif traits[0].kind != "value":
         yield shorten(lead, LONGEST)
     for trait in others:
@@ -106,7 +111,7 @@ def _options(traits: list[Trait]) -> Iterator[str]:
 def _label(trait: Trait) -> str:
     if trait.kind == "template":
         return f"“{shorten(trait.value, LONGEST - 2)}”"
-    if trait.kind == "word" or (trait.kind == "value" and _is_word(trait.value)):
+    if trait.kind in WORDED or (trait.kind == "value" and _is_word(trait.value)):
         return trait.value
     if trait.kind == "value":
         return (
@@ -117,14 +122,17 @@ def _label(trait: Trait) -> str:
     return f"{trait.kind} {_column(trait.column)}"
 
 
+def _repeats(words: str, name: str) -> bool:
+    return any(word[:5] in name for word in words.split())
+
+
 def _is_word(value: str) -> bool:
     return value.isalpha() and 3 < len(value) < 20 and value not in ("true", "false")
 
 
 def _column(name: str) -> str:
-    """A column in few words: GET_/v1/me/top/{type} is me/top."""
+    """A column in few words: GET_/v1/me/top/{type} is /me/top."""
     if endpoint := re.fullmatch(r"[A-Z]+[_ ]/(.+)", name):
-        return (
-            "/".join([p for p in endpoint[1].split("/") if not re.fullmatch(r"v\d+|\{.*\}|", p)][-2:]) or name
-        )
-    return name.replace("_", " ")
+        parts = [part for part in endpoint[1].split("/") if not re.fullmatch(r"v\d+|\{.*\}|", part)]
+        return "/" + "/".join(parts[-2:])
+    return name.removeprefix("n_").replace("_", " ")

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from fraudlab.clusters.creation import IdRun, Timeline, id_runs
-from fraudlab.clusters.traits import Index, Trait, index_of, shorten, surprise, template, worded
+from fraudlab.clusters.creation import IdRun, Timeline, id_runs, some
+from fraudlab.clusters.traits import WORDED, Index, Trait, index_of, shorten, surprise, worded
 from fraudlab.data.splits import thin
 
 if TYPE_CHECKING:
@@ -23,14 +23,13 @@ APART = 0.4  # the same for the gap between two distributions
 
 @dataclass(frozen=True)
 class Shared:
-    """Something that several members have: a `kind` of template, word, blank or value."""
+    """Something that several members have: a `kind` of template, phrase, word, blank or value."""
 
     kind: str
     column: str
     value: str
     share: float
     overall: float  # the share of all clients
-    example: str = ""
 
     @property
     def telling(self) -> bool:
@@ -41,15 +40,18 @@ class Shared:
         quoted, veiled = {
             "template": (f"have the {self.column} {shown}", f"repeat one {self.column}"),
             "word": (f"use the word {shown} in their {self.column}", f"share a word in their {self.column}"),
+            "phrase": (f"say {shown} in their {self.column}", f"share a phrase in their {self.column}"),
             "value": (f"have the {self.column} {shown}", f"have the same {self.column}"),
             "blank": (f"have a blank {self.column}",) * 2,
         }[self.kind]
-        return f"{percent(self.share)} {quoted if quote else veiled}, against {percent(self.overall)} of all clients."
+        return (
+            f"{percent(self.share)} {quoted if quote else veiled}, against {percent(self.overall)} overall."
+        )
 
 
 @dataclass(frozen=True)
 class Contrast:
-    """A numeric column in the group and overall. `gap` is the largest distance between their distributions."""
+    """A numeric column in the group and overall. `gap` is the Kolmogorov distance between the two."""
 
     column: str
     gap: float
@@ -58,14 +60,17 @@ class Contrast:
     missing: float
     missing_overall: float
 
-    def sentence(self) -> str:
+    def finding(self) -> str:
         if not len(self.inside) or abs(self.missing - self.missing_overall) >= 0.9 * self.gap:
-            return f"{self.column} is missing for {percent(self.missing)}, against {percent(self.missing_overall)} of all clients."
-        own, usual = (number(np.median(values)) for values in (self.inside, self.overall))
+            return f"missing for {percent(self.missing)}, against {percent(self.missing_overall)} overall"
+        own, usual = (number(values[len(values) // 2]) for values in (self.inside, self.overall))
         if own == usual:
-            low, high = map(number, np.quantile(self.inside, [0.1, 0.9]))
-            return f"{self.column} is mostly {low if low == high else f'between {low} and {high}'}."
-        return f"{self.column} is typically {own}, against {usual} for all clients."
+            low, high = map(number, np.quantile(self.inside, [0.1, 0.9], method="nearest"))
+            return f"mostly {low if low == high else f'between {low} and {high}'}"
+        return f"typically {own}, against {usual} overall"
+
+    def sentence(self) -> str:
+        return f"{self.column} is {self.finding()}."
 
 
 @dataclass(frozen=True)
@@ -107,29 +112,30 @@ class Profile:
         if self.size < 3:
             return "These are too few clients to have a pattern; select more."
         if len(links) > 1:
-            return (
-                f"These clients look coordinated: they are linked by {', '.join(links[:-1])} and {links[-1]}."
-            )
+            return f"These clients look coordinated, with {', '.join(links[:-1])} and {links[-1]}."
         if links:
             return f"These clients are linked by {links[0]}."
-        if blank and not any(shared.kind == "word" for shared in telling):
+        if blank and not any(shared.kind in WORDED for shared in telling):
             what = "similar behaviour and a blank" if alike else "only a blank"
             return f"These clients share {what} {blank.column}, which is no sign of a ring."
         if alike or telling:
-            return f"These clients {'behave' if alike else 'look'} alike, but few share a text, a rare value or a burst."
+            verb = "behave" if alike else "look"
+            return f"These clients {verb} alike, but few share a text, a rare value or a burst."
         return "Nothing sets these clients apart from the rest."
 
     def sentences(self, quote: bool = False) -> list[str]:
         """The findings in plain words. Unless `quote`, they hold no id, and no client's text or value."""
         best: dict[str, Shared] = {}
-        for shared in sorted(self.shared, key=lambda shared: shared.kind == "word"):
+        for shared in sorted(
+            self.shared, key=lambda shared: (shared.kind in WORDED) + (shared.kind == "word")
+        ):
             if shared.telling:
                 best.setdefault(shared.column, shared)
         found = [shared.sentence(quote) for shared in list(best.values())[:3]]
         found += [self.timeline.sentence()] if self.timeline and self.timeline.burst else []
         if self.runs and self.in_runs >= 0.1 * self.size:
-            span = f", the longest from {self.runs[0].first} to {self.runs[0].last}" * quote
-            found.append(f"{self.in_runs:,} of the {self.size:,} have nearly consecutive ids{span}.")
+            span = f"; the longest run is from {self.runs[0].first} to {self.runs[0].last}" * quote
+            found.append(f"{some(self.in_runs, self.size)} have nearly consecutive ids{span}.")
         found += [contrast.sentence() for contrast in self.contrasts[:2] if contrast.gap >= APART]
         return [self.headline, *(found if self.size >= 3 else ())]
 
@@ -145,7 +151,7 @@ def describe(study: "Study", rows: np.ndarray) -> Profile:
         sampled=len(sample) if len(sample) < len(rows) else 0,
         fraud=int(np.count_nonzero(labels == 1)),
         labelled=int(np.count_nonzero(labels >= 0)),
-        shared=_shared(frame, worded(frame, roles), index),
+        shared=_shared(worded(frame, roles), index),
         contrasts=_contrasts(frame, index),
         timeline=None if times is None else Timeline.of(times, rows, index.rows),
         runs=id_runs(study.table.ids, rows, index.rows) if roles.id else None,
@@ -153,23 +159,17 @@ def describe(study: "Study", rows: np.ndarray) -> Profile:
     )
 
 
-def _shared(frame: pd.DataFrame, traits: list[list[Trait]], index: Index) -> tuple[Shared, ...]:
+def _shared(traits: list[list[Trait]], index: Index) -> tuple[Shared, ...]:
     counts = Counter(trait for row in traits for trait in row)
-    found = [(t, n / len(frame), index.share_of(t)) for t, n in counts.items() if n > 1]
+    found = [(t, n / len(traits), index.share_of(t)) for t, n in counts.items() if n > 1]
     found = [(trait, share, overall) for trait, share, overall in found if share > 1.2 * overall]
     merit = surprise(*np.array([shares for _, *shares in found]).reshape(-1, 2).T)
     best, listed = [], Counter[str]()
     for trait, share, overall in (found[at] for at in np.argsort(-merit, kind="stable")):
         listed[trait.kind] += 1
         if listed[trait.kind] <= LISTED:
-            example = _example(frame[trait.column], trait.value) if trait.kind == "template" else ""
-            best.append(Shared(*trait, share, overall, example))
+            best.append(Shared(*trait, share, overall))
     return tuple(best)
-
-
-def _example(texts: pd.Series, pattern: str) -> str:
-    start = pattern.partition("#")[0].partition(" ")[0]
-    return next((text for text in texts.tolist() if start in text and template(text) == pattern), pattern)
 
 
 def _contrasts(frame: pd.DataFrame, index: Index) -> tuple[Contrast, ...]:

@@ -11,7 +11,7 @@ import pandas as pd
 
 from fraudlab.clusters.conditions import Condition, quoted_name
 from fraudlab.clusters.profile import describe
-from fraudlab.clusters.traits import MOST_NUMBERS
+from fraudlab.clusters.traits import MOST_NUMBERS, WORDED
 from fraudlab.data.splits import TEST, thin
 from fraudlab.data.times import ISO
 from fraudlab.errors import UserError
@@ -104,7 +104,7 @@ def _candidates(study: "Study", rows: np.ndarray, frame: pd.DataFrame) -> Iterat
         if shared.kind == "template":
             longest = max(shared.value.split("#"), key=len).strip()[:40].strip().lower()
             yield from [Condition(shared.column, "contains", longest)] if len(longest) > 2 else []
-        elif shared.kind == "word":
+        elif shared.kind in WORDED:
             yield Condition(shared.column, "contains", shared.value)
         elif shared.kind == "value" and not re.fullmatch(ISO, shared.value):  # a time has many spellings
             yield Condition(shared.column, "is", shared.value)

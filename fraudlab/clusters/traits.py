@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 INDEXED = 20_000  # rows
 MOST_NUMBERS = 200  # columns
 READ = 300  # characters of a text
+WORDED = ("word", "phrase")
 _WORD = re.compile(r"(?:[^\W\d_]|[\u0300-\u036f\u0900-\u0963\u0980-\u0dff\u0e31-\u0e4e]){3,24}")
 _DIGITS = re.compile(r"\d+")
 _FILLER = frozenset(
@@ -26,13 +28,13 @@ _FILLER = frozenset(
         r"\w+",
         "the and for with that this from you your are was has have not but all any our out its into who what "
         "when which will can just http https www com una uno los las del que por con para les des une pour "
-        "der die das und per che non",
+        "der die das und von für mit per che non",
     )
 )
 
 
 class Trait(NamedTuple):
-    kind: str  # word, template, blank, value, high or low
+    kind: str  # word, phrase, template, blank, value, high or low
     column: str
     value: str = ""
 
@@ -60,8 +62,11 @@ def index_of(study: "Study") -> Index:
 
 
 def words(text: str) -> list[str]:
-    """The distinct words of a text, in lower case and without filler."""
-    return [word for word in dict.fromkeys(_WORD.findall(text[:READ].lower())) if word not in _FILLER]
+    """The distinct words of a text and its pairs of adjacent words, in lower case and without filler."""
+    text = text[:READ].lower()
+    found = [word for word in _WORD.findall(text) if word not in _FILLER]
+    pairs = [pair for pair in map(" ".join, pairwise(found[:12])) if pair in text]
+    return list(dict.fromkeys(found + pairs))
 
 
 def template(text: str) -> str:
@@ -85,7 +90,8 @@ def _cell_traits(column: str, cell: str, is_text: bool) -> list[Trait]:
         return [Trait("value", column, cell)] if cell else []
     if not cell:
         return [Trait("blank", column)]
-    return [Trait("template", column, template(cell)), *(Trait("word", column, w) for w in words(cell))]
+    found = [Trait("phrase" if " " in word else "word", column, word) for word in words(cell)]
+    return [Trait("template", column, template(cell)), *found]
 
 
 def _index(table: pd.DataFrame, roles: Roles) -> Index:

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from fraudlab.clusters.profile import number
+from fraudlab.clusters.profile import number, percent
 from fraudlab.clusters.traits import index_of
+from fraudlab.data.cells import cell_text
 from fraudlab.evaluation.listing import listing
 from fraudlab.models.thresholds import top
 from fraudlab.study import Study
@@ -19,7 +20,7 @@ def scores(study: Study) -> np.ndarray:
 
 
 def queue(study: Study, now: Standing, known_fraud: bool = False) -> np.ndarray:
-    """The budget's worth of clients with no verdict, flagged ones first; `known_fraud` keeps those labelled so."""
+    """The budget's worth of clients with no verdict and, unless `known_fraud`, no fraud label."""
     priority = study.anomaly if study.shortage else study.decision.priority
     rows = np.flatnonzero((now.codes < 0) & (known_fraud | (study.table.labels != 1)))
     return rows[top(priority[rows], study.settings.review_budget)]
@@ -32,19 +33,45 @@ def inside_fraud_clusters(study: Study, now: Standing) -> np.ndarray:
 
 
 def doubtful_fraud(study: Study, now: Standing) -> np.ndarray:
-    """Clients labelled fraud that score below the fraud rate and are in no flagged cluster, the lowest first."""
-    score, rate = scores(study), study.labels[study.known.rows].mean()
-    unflagged = ~study.cluster_flags & ~study.decision.flagged
-    rows = np.flatnonzero((now.codes < 0) & (study.table.labels == 1) & (score < rate) & unflagged)
+    """Clients labelled fraud that score below the fraud rate, outside flagged clusters; the lowest first."""
+    score = scores(study)
+    rows = np.flatnonzero((now.codes < 0) & (study.table.labels == 1) & _ordinary(study, slice(None)))
     return rows[top(-score[rows], len(rows))]
 
 
 def reasons(study: Study, rows: np.ndarray) -> list[str]:
-    """What raised each score or, with no classifier, each client's most extreme numbers."""
-    if not len(rows):
-        return []
-    if not study.shortage:
-        return study.reasons(rows)
+    """What raised each score, or why it is low; with no classifier, the most extreme numbers."""
+    if study.shortage:
+        return _extremes(study, rows)
+    found, calm = np.empty(len(rows), object), _ordinary(study, rows)
+    found[~calm], found[calm] = study.reasons(rows[~calm]), _reassurances(study, rows[calm])
+    return found.tolist()
+
+
+def _fraud_rate(study: Study) -> float:
+    return float(study.labels[study.known.rows].mean())
+
+
+def _ordinary(study: Study, rows: np.ndarray | slice) -> np.ndarray:
+    flagged = study.cluster_flags[rows] | study.decision.flagged[rows]
+    return (scores(study)[rows] < _fraud_rate(study)) & ~flagged
+
+
+def _reassurances(study: Study, rows: np.ndarray) -> list[str]:
+    cluster, rate = study.clusters.labels[rows], percent(_fraud_rate(study))
+    counts = study.clusters.tally.seen[cluster + 1, study.folds[rows]]
+    return [
+        f"it scores {percent(score)}, against a fraud rate of {rate}; "
+        + (
+            f"its cluster is {fraud / (honest + fraud):.0%} fraud"
+            if c >= 0 and honest + fraud
+            else "it is in no labelled cluster"
+        )
+        for score, c, (honest, fraud) in zip(scores(study)[rows], cluster, counts, strict=True)
+    ]
+
+
+def _extremes(study: Study, rows: np.ndarray) -> list[str]:
     values, typical, rank = standings(study, rows)
     rarity = np.nan_to_num(np.abs(rank - 0.5))
     return [
@@ -71,8 +98,6 @@ def standings(study: Study, rows: np.ndarray) -> tuple[pd.DataFrame, np.ndarray,
 
 def values(study: Study, row: int) -> pd.DataFrame:
     """One client's columns: text and categories, then numbers, the most extreme first, then the rest."""
-    from fraudlab.data.cells import cell_text
-
     numbers, typical, rank = standings(study, np.array([row]))
     roles, cells = study.table.roles, study.table.frame.iloc[row]
     found = {c: (cell_text(cells[c]), "", np.nan) for c in (*roles.text, roles.time, *roles.categorical) if c}
@@ -101,7 +126,7 @@ def export(study: Study, rows: np.ndarray, now: Standing) -> pd.DataFrame:
 
 
 def lessons(study: Study, now: Standing) -> tuple[int, int]:
-    """How many training labels retraining would change, and how many verdicts it must leave out as held out."""
+    """How many training labels retraining would change, and how many verdicts are on held-out rows."""
     wanted = np.where(study.train, now.over(study.table.labels), -1)
     return int(np.count_nonzero(wanted != study.labels)), int(
         np.count_nonzero((now.codes >= 0) & ~study.train)

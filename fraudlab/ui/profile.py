@@ -23,6 +23,7 @@ from fraudlab.workspace.memo import kept
 LISTED = 1_000
 TABS = ("In common", "What sets them apart", "Clients", "Turn it into a rule")
 KEY = "Purple is this group; grey is all clients."
+_GAP = 'style="margin:0.3rem 0"'
 
 
 def show(study: Study, rows: np.ndarray, title: str, receipt: bool = True) -> None:
@@ -33,8 +34,9 @@ def show(study: Study, rows: np.ndarray, title: str, receipt: bool = True) -> No
         left, right = st.columns([6, 6], vertical_alignment="center")
         with left:
             st.subheader(literal(title))
-            say(_census(study, found), muted=True)
-        with right, shell.guard():
+            with shell.guard():
+                say(_census(study, found, rows), muted=True)
+        with right:
             prompt = f"Mark all {len(rows):,}" if len(rows) > 1 else "Mark it"
             review_verdicts.buttons(study, rows, f"Group: {title}", "group", prompt)
             if receipt:
@@ -51,12 +53,15 @@ def show(study: Study, rows: np.ndarray, title: str, receipt: bool = True) -> No
                     draw()
 
 
-def _census(study: Study, found: Profile) -> str:
-    known = f" {found.fraud:,} of its {found.labelled:,} labelled training clients are fraud." * bool(
-        found.labelled
-    )
-    sample = f" Text and values are read from a sample of {found.sampled:,}." * bool(found.sampled)
-    return f"{found.size:,} of {len(study.labels):,} clients.{known}{sample}"
+def _census(study: Study, found: Profile, rows: np.ndarray) -> str:
+    parts = [f"{found.size:,} of {len(study.labels):,} clients."]
+    if found.labelled:
+        parts.append(f"{found.fraud:,} of its {found.labelled:,} labelled training clients are fraud.")
+    if judged := np.count_nonzero(verdicts.standing(study.table).of_row[rows]):
+        parts.append(f"{judged:,} with a verdict.")
+    if found.sampled:
+        parts.append(f"Text and values are read from a sample of {found.sampled:,}.")
+    return " ".join(parts)
 
 
 def _common(study: Study, found: Profile) -> None:
@@ -64,13 +69,12 @@ def _common(study: Study, found: Profile) -> None:
     with left:
         headline, *findings = map(html.escape, found.sentences(quote=True))
         items = "".join(f'<li style="margin:0.15rem 0">{finding}</li>' for finding in findings)
-        st.html(
-            f'<p class="fl-say"><b>{headline}</b></p><ul class="fl-say" style="margin-top:0.3rem">{items}</ul>'
-        )
+        st.html(f'<p class="fl-say"><b>{headline}</b></p><ul class="fl-say" {_GAP}>{items}</ul>')
         _repeats(found)
     with right:
         if found.timeline:
-            say(f"{found.timeline.sentence()} {KEY}", muted=True)
+            when = "When they were created." if found.timeline.burst else found.timeline.sentence()
+            say(f"{when} {KEY}", muted=True)
             widgets.chart(charts.timeline(found.timeline), "creation timeline")
         if words := found.of_kind("word"):
             say("Distinctive words, by the share of clients that use them.", muted=True)
@@ -118,7 +122,6 @@ def _apart(found: Profile) -> None:
         for at, place in zip(range(start, len(found.contrasts)), st.columns(4, gap="medium"), strict=False):
             with place:
                 widgets.chart(charts.distribution(found.contrasts[at]), f"distribution {at + 1}")
-                say(found.contrasts[at].sentence(), muted=True)
 
 
 def _clients(study: Study, rows: np.ndarray) -> None:
@@ -143,7 +146,7 @@ def _rule(study: Study, rows: np.ndarray, about: str) -> None:
     with left:
         items = "".join(f"<li>{html.escape(str(condition))}</li>" for condition in rule.conditions)
         lead = "Flag a client when all of these hold:" if rule.conditions[1:] else "Flag a client when:"
-        st.html(f'<p class="fl-say"><b>{lead}</b></p><ol class="fl-say" style="margin:0.3rem 0">{items}</ol>')
+        st.html(f'<p class="fl-say"><b>{lead}</b></p><ol class="fl-say" {_GAP}>{items}</ol>')
         _backtest(tried)
     with right:
         st.code(rule.sql(), "sql", wrap_lines=True)
@@ -169,7 +172,7 @@ def _backtest(tried: rules.Backtest) -> None:
         )
         return
     counts = tried.counts
-    say(f"Backtest on {tried.rows:,} held-out clients, which the search did not see", muted=True)
+    say(f"Backtest on {tried.rows:,} held-out clients", muted=True)
     labelled = {"Fraud caught": f"{counts.tp:,}", "Wrongly flagged": f"{counts.fp:,}"} if counts.total else {}
     found = f"{tried.members_matched:,} of {tried.members:,}"
     figures(labelled | {"Unlabelled": f"{tried.unlabelled:,}", "Members found": found})

@@ -19,6 +19,7 @@ from fraudlab.workspace.clients import Clients
 from fraudlab.workspace.verdicts import VERDICTS, Standing
 
 LISTED = 500
+_PILL = "border-radius:1rem;padding:0.1rem 0.6rem;font-size:0.82rem"
 _COLOURS = {"fraud": theme.FRAUD, "legitimate": theme.LEGIT, "unsure": theme.YELLOW}
 
 
@@ -84,7 +85,7 @@ def _pick(study: Study, frame: pd.DataFrame, key: str) -> int:
         frame.style.set_properties(pd.IndexSlice[[line], :], **shade).format("{:.0f}", "Score"),
         column_config=_config(study),
         hide_index=True,
-        height=min(30 * len(frame) + 38, 548),
+        height=min(30 * len(frame) + 36, 546),
         row_height=30,
         key=key,
         on_select=opened,
@@ -130,10 +131,7 @@ def _heading(study: Study, now: Standing, row: int) -> str:
         )
     if now.codes[row] >= 0:
         badges.append((f"Verdict: {VERDICTS[now.codes[row]]}", _COLOURS[VERDICTS[now.codes[row]]]))
-    pills = "".join(
-        f'<span style="background:{colour}33;border-radius:1rem;padding:0.1rem 0.6rem;font-size:0.82rem">{text}</span>'
-        for text, colour in badges
-    )
+    pills = "".join(f'<span style="background:{colour}33;{_PILL}">{text}</span>' for text, colour in badges)
     who = html.escape(f"{'Client' if table.roles.id else 'Row'} {shorten(table.ids[row], 40)}")
     return (
         '<div style="display:flex;flex-wrap:wrap;gap:0.4rem;align-items:center;margin-bottom:0.2rem">'

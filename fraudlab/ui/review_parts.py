@@ -79,9 +79,15 @@ def _queue_sentence(study: Study, rows: np.ndarray) -> str:
     if not len(rows):
         return "The queue is empty: the budget is 0, or every client has a verdict or a fraud label."
     if study.shortage:
-        return f"With too few labels to train on, these are the {len(rows):,} most unusual clients. Mark some of each kind, then retrain."
+        return (
+            f"With too few labels to train on, these are the {len(rows):,} most unusual clients. "
+            "Mark some of each kind, then retrain."
+        )
     flagged, expected = study.decision.flagged[rows].sum(), review.scores(study)[rows].sum()
-    return f"The {len(rows):,} most suspicious clients still to review. {flagged:,} are flagged, and the scores expect about {expected:,.0f} frauds."
+    return (
+        f"The {len(rows):,} most suspicious clients still to review. "
+        f"{flagged:,} are flagged, and the scores expect about {expected:,.0f} frauds."
+    )
 
 
 def inside(study: Study, now: Standing) -> None:
@@ -90,7 +96,8 @@ def inside(study: Study, now: Standing) -> None:
         say("No client that is labelled legitimate, and still to review, is in a flagged cluster.")
         return
     say(
-        f"{_count(len(rows), 'client')} labelled legitimate in flagged clusters: fraud that was missed, or look-alikes."
+        f"{_count(len(rows), 'client')} labelled legitimate in flagged clusters: "
+        "fraud that was missed, or look-alikes."
     )
     browse(study, now, rows, "Inside fraud clusters")
 
@@ -102,7 +109,8 @@ def doubtful(study: Study, now: Standing) -> None:
         say("Every fraud label that is still to review agrees with the classifier or the clusters.")
     else:
         say(
-            f"{_count(len(rows), 'client')} labelled fraud, yet less suspicious than average and in no flagged cluster."
+            f"{_count(len(rows), 'client')} labelled fraud, "
+            "yet less suspicious than average and in no flagged cluster."
         )
         browse(study, now, rows, "Doubtful fraud labels")
 
@@ -120,7 +128,8 @@ def new_groups(study: Study, now: Standing) -> None:
         say(f"No tight group among the {found.recent:,} {who} clients is waiting for a verdict.")
     else:
         say(
-            f"{_count(len(table), 'tight group')} among the {found.recent:,} {who} clients, unlike any before and not yet labelled fraud."
+            f"{_count(len(table), 'tight group')} among the {found.recent:,} {who} clients, "
+            "unlike any before and not yet labelled fraud."
         )
         at = table.index[_pick_group(table, bool(study.roles.time))]
         profile.show(study, found.groups[at], found.names[at], receipt=False)
@@ -139,7 +148,7 @@ def _pick_group(table: pd.DataFrame, dated: bool) -> int:
         table.assign(unlabelled=100 * table["unlabelled"]),
         column_config=config,
         hide_index=True,
-        height=min(30 * len(table) + 38, 188),
+        height=min(30 * len(table) + 36, 186),
         row_height=30,
         key=f"groups-{digest(table['group'], table['clients'])}",
         on_select="rerun",
@@ -201,7 +210,7 @@ def record(study: Study, now: Standing) -> None:
         column_config={"When": st.column_config.DatetimeColumn("When (UTC)", format="D MMM YYYY, HH:mm")},
         hide_index=True,
         row_height=30,
-        height=min(30 * len(log) + 38, 488),
+        height=min(30 * len(log) + 36, 486),
         key=f"log-{now.revision}",
         on_select="rerun",
         selection_mode="single-row",
@@ -221,7 +230,8 @@ def offer_lookalikes(study: Study, now: Standing) -> None:
     for book, name, count in () if now.book else verdicts.lookalikes(study.table):
         with st.container(horizontal=True, vertical_alignment="center"):
             say(
-                f"{_count(count, 'id')} here had a verdict in {name}, which does not seem to hold the same clients.",
+                f"{_count(count, 'id')} here had a verdict in {name}, "
+                "which does not seem to hold the same clients.",
                 muted=True,
             )
             if st.button("Same clients: use those verdicts", key=f"adopt-{book}", type="tertiary"):

@@ -3,6 +3,7 @@
 import uuid
 import zlib
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from weakref import WeakKeyDictionary
@@ -63,20 +64,22 @@ class Clients:
             for at, key in enumerate(self.keys[rows])
         }
 
-    def positions(self, keys: list[str]) -> np.ndarray:
-        """For each row, where its key is among these distinct `keys`, or -1."""
-        codes, distinct = self._codes
-        found = np.full(len(distinct) + 1, -1, np.int32)
-        found[distinct.get_indexer(pd.Index(keys, dtype=object))] = np.arange(len(keys))
+    def latest(self, keys: Sequence[str], numbers: Sequence[int]) -> np.ndarray:
+        """For each row, the positive number that goes with its key among these distinct `keys`, or 0."""
+        (codes, distinct), given = self._codes, pd.Index(keys, dtype=object)
+        found = np.zeros(len(distinct) + 1, np.int32)
+        found[distinct.get_indexer(given)] = numbers
         found = found[codes]
-        if not self.numbered and self.keys is not self.ids:  # an id that was single when it was judged
-            rows = np.flatnonzero((found < 0) & (self.keys != self.ids))
-            found[rows] = pd.Index(keys, dtype=object).get_indexer(pd.Index(self.ids[rows], dtype=object))
+        if not self.numbered and self.keys is not self.ids:  # an id may have been single when it was judged
+            rows = np.flatnonzero(self.keys != self.ids)
+            by_id = np.append(numbers, 0)[given.get_indexer(pd.Index(self.ids[rows], dtype=object))]
+            found[rows] = np.maximum(found[rows], by_id)
         return found
 
     def are(self, anchors: dict[str, Marks]) -> bool:
         """Whether the clients that share an id with `anchors` are those same clients, beyond chance."""
-        where, keys = self.positions(list(anchors)), list(anchors)
+        keys = list(anchors)
+        where = self.latest(keys, range(1, len(keys) + 1)) - 1
         rows = thin(np.flatnonzero(where >= 0), 2 * SPREAD)
         rows = rows[np.unique(self.keys[rows], return_index=True)[1]]
         if not len(rows):

@@ -12,7 +12,8 @@ FORMAT = 1
 WAIT_SECONDS = 30
 _SCHEMA = (
     "CREATE TABLE books (book TEXT PRIMARY KEY, name TEXT NOT NULL, numbered INTEGER NOT NULL)",
-    "CREATE TABLE tables (fingerprint TEXT PRIMARY KEY, book TEXT NOT NULL REFERENCES books ON DELETE CASCADE)",
+    """CREATE TABLE tables (
+        fingerprint TEXT PRIMARY KEY, book TEXT NOT NULL REFERENCES books ON DELETE CASCADE)""",
     """CREATE TABLE anchors (
         book TEXT NOT NULL REFERENCES books ON DELETE CASCADE, client TEXT NOT NULL, marks TEXT NOT NULL,
         UNIQUE (book, client))""",
@@ -68,9 +69,9 @@ def _connect(file: Path | str, write: bool) -> sqlite3.Connection:
 def _explained(error: sqlite3.DatabaseError, file: Path) -> str:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     if code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR):
-        return "The disk is full or failing, so this verdict was not saved; earlier ones are safe. Free some space and try again."
+        return "The disk is full or failing, so this verdict was not saved; free some space and try again."
     if code == sqlite3.SQLITE_BUSY:
         return f"Another program has locked {file}, so nothing was changed; close it and try again."
     if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
-        return f"The verdicts in {file} are damaged; restore that file from a backup, or move it away to start afresh."
+        return f"The verdicts in {file} are damaged; restore a backup, or move the file away to start afresh."
     return f"Could not use the verdicts in {file} ({error}); check that the file and its folder are writable."

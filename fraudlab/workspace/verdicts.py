@@ -5,6 +5,7 @@ import sqlite3
 import uuid
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,6 +14,7 @@ import pandas as pd
 from fraudlab.data.splits import thin
 from fraudlab.data.table import Table
 from fraudlab.errors import UserError
+from fraudlab.workspace import cache
 from fraudlab.workspace.clients import COPY, Clients, Marks
 from fraudlab.workspace.ledger import path, transaction
 from fraudlab.workspace.memo import kept
@@ -26,7 +28,7 @@ ANCHORS = 1_000  # the latest clients by which a book recognises a table
 LONGEST_NOTE = 2_000
 _STANDING = """
     SELECT client, max(revision) FROM actions JOIN judged USING (revision)
-    WHERE book = :book AND revision <= :revision
+    WHERE book = :book AND revision > :since AND revision <= :revision
         AND revision NOT IN (SELECT undoes FROM actions WHERE undoes NOT NULL AND revision <= :revision)
     GROUP BY client"""
 
@@ -38,18 +40,22 @@ class Standing:
     book: str | None
     revision: int
     actions: pd.DataFrame  # by revision
-    keys: list[str]  # every judged client, in this table or not
-    revisions: np.ndarray  # for each of `keys`, the action that stands
-    of_row: np.ndarray  # the same for each row of the table; 0 for none
+    of_row: np.ndarray  # for each row of the table, the action that stands; 0 for none
     codes: np.ndarray  # for each row, its place in VERDICTS; -1 for none
 
     def over(self, labels: np.ndarray) -> np.ndarray:
         """These labels with the verdicts in their place. "Unsure" changes none."""
         return np.where((self.codes >= 0) & (self.codes != UNSURE), self.codes, labels).astype(np.int8)
 
+    @cached_property
+    def keys(self) -> dict[str, int]:
+        """Every judged client, in this table or not, and the action that stands."""
+        with transaction() as db:
+            return dict(db.execute(_STANDING, {"book": self.book, "since": 0, "revision": self.revision}))
+
     def frame(self) -> pd.DataFrame:
         """One row a judged client, the latest first."""
-        given = self.actions.loc[self.revisions, ["verdict", "note", "source", "at"]].reset_index()
+        given = self.actions.loc[list(self.keys.values()), ["verdict", "note", "source", "at"]].reset_index()
         given.insert(0, "client_id", pd.Series([key.partition(COPY)[0] for key in self.keys], dtype="str"))
         return given.sort_values("revision", ascending=False, kind="stable").reset_index(drop=True)
 
@@ -218,15 +224,21 @@ def _latest(db: sqlite3.Connection, book: str | None) -> int:
 
 
 def _standing(db: sqlite3.Connection, clients: Clients, book: str | None, revision: int) -> Standing:
-    which = {"book": book, "revision": revision}
+    which = {"book": book, "since": 0, "revision": revision}
     query = "SELECT * FROM actions WHERE book = :book AND revision <= :revision"
     actions = _frame(db, query, which).set_index("revision")
-    found = db.execute(_STANDING, which).fetchall()
-    keys, revisions = [key for key, _ in found], np.array([at for _, at in found], np.int32)
-    where = clients.positions(keys) if keys else np.full(len(clients.keys), -1)
-    codes = pd.Index(VERDICTS).get_indexer(actions["verdict"])[actions.index.get_indexer(revisions)]
-    of_row, code_of_row = np.append(revisions, np.int32(0))[where], np.append(codes, -1)[where]
-    return Standing(book, revision, actions, keys, revisions, of_row, code_of_row.astype(np.int8))
+    of_row, name = np.zeros(len(clients.keys), np.int32), f"{clients.token} {book}"
+    since, before = (0, of_row) if (last := cache.recall("last verdicts", name)) is cache.MISSING else last
+    if since <= revision and actions["undoes"][actions.index > since].isna().all():
+        which["since"], of_row = since, before.copy()  # only the newer verdicts need reading
+    found = db.execute(_STANDING, which)
+    while batch := found.fetchmany(200_000):
+        keys, revisions = zip(*batch, strict=True)
+        np.maximum(of_row, clients.latest(keys, revisions), out=of_row)
+    cache.remember("last verdicts", name, (revision, of_row))
+    codes = np.full(revision + 1, -1, np.int8)
+    codes[actions.index.to_numpy(int)] = pd.Index(VERDICTS).get_indexer(actions["verdict"])
+    return Standing(book, revision, actions, of_row, codes[of_row])
 
 
 def _frame(db: sqlite3.Connection, query: str, values: dict[str, Any]) -> pd.DataFrame:
