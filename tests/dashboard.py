@@ -75,7 +75,7 @@ def chromium():
 def new_page(browser, **options):
     """A 1440 x 900 tab. A request for any other machine is blocked, and listed in `page.outside`."""
     page = browser.new_context(viewport={"width": 1440, "height": 900}, **options).new_page()
-    page.set_default_timeout(120_000)
+    page.set_default_timeout(60_000)
     page.outside = []
 
     def block(route):
@@ -91,7 +91,8 @@ def settle(page):
     page.locator("h1").first.wait_for()
     for _ in range(2):
         page.wait_for_timeout(350)
-        page.locator('[data-testid="stApp"][data-test-script-state="notRunning"]').wait_for(timeout=300_000)
+        page.locator('[data-testid="stApp"][data-test-script-state="notRunning"]').wait_for(timeout=600_000)
+    expect(page.get_by_test_id("stSkeleton")).to_have_count(0)
 
 
 def visit(page, name):
@@ -102,7 +103,7 @@ def visit(page, name):
 
 def slide(page, label, key, times=1):
     """Move a slider with the keyboard."""
-    page.get_by_role("slider", name=label, exact=True).focus()
+    page.get_by_role("group", name=label, exact=True).get_by_role("slider").focus()
     for _ in range(times):
         page.keyboard.press(key)
     page.wait_for_timeout(300)

@@ -24,7 +24,7 @@ def saved(study, folder):
         QUICK,
         THESIS,
         QUICK.replace(rule="budget", budget=20),
-        QUICK.replace(method="and", clusterer="hdbscan"),
+        QUICK.replace(method="or", clusterer="hdbscan"),
     ],
 )
 def test_scoring_the_test_rows_as_a_file_reproduces_the_study(settings, tmp_path, monkeypatch):

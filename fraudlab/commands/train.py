@@ -1,6 +1,7 @@
 """`fraudlab train`: fit on every labelled client and save the detector."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from fraudlab.commands.options import add_table_options, study_from, warn
@@ -14,11 +15,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from fraudlab.evaluation.metrics import Confusion
+    from fraudlab.workspace.verdicts import use_latest
 
-    study = study_from(args).on_everything()
+    study = use_latest(study_from(args)).on_everything()
     if args.out.resolve() == study.source:
         raise UserError("--out names the table itself; choose another file for the model.")
     warn(study.warnings)
+    if study.settings.verdict_book:
+        print("Training includes the verdicts from the Review page.", file=sys.stderr)
     study.detector().save(args.out)
     rows, y = study.judged("folds")
     counts = Confusion.of(y, study.decision.flagged[rows])

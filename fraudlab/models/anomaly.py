@@ -10,9 +10,12 @@ def anomaly_scores(inputs: Inputs, train: np.ndarray, seed: int) -> np.ndarray:
     """An isolation forest's score, from 0 to 1. It ranks clients; it is not a chance of fraud."""
     from sklearn.ensemble import IsolationForest
 
+    # A column for one rare category isolates its members at once, and would crowd out everything else.
+    columns = [i for i, f in enumerate(inputs.features) if f.kind != "category"] or slice(None)
+
     def numbers(rows: np.ndarray) -> np.ndarray:
         text = [] if inputs.components is None else [inputs.components[rows, :8]]
-        return np.hstack([np.arcsinh(np.nan_to_num(inputs.behaviour[rows])), *text])
+        return np.hstack([np.arcsinh(np.nan_to_num(inputs.behaviour[rows][:, columns])), *text])
 
     forest = IsolationForest(n_estimators=200, random_state=seed).fit(
         numbers(thin(np.flatnonzero(train), CHUNK))

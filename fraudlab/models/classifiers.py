@@ -155,6 +155,8 @@ def fit_classifier(model: Any, x: np.ndarray, y: np.ndarray, weight: np.ndarray 
     elif weight is not None:
         rows = np.random.default_rng(0).choice(len(y), len(y), p=weight / weight.sum())
         x, y = x[rows], y[rows]
+    if weight is not None and hasattr(last, "class_weight"):
+        last.class_weight = None  # the rows' weights already balance the classes
     if hasattr(last, "n_neighbors"):
         last.n_neighbors = min(last.n_neighbors, len(y))
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

@@ -1,8 +1,6 @@
 """The Map page's picture and cluster table, and the selection that they share."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,10 +12,8 @@ from fraudlab.clusters.names import cluster_names
 from fraudlab.study import Study
 from fraudlab.ui import background, widgets
 from fraudlab.ui.text import say
-from fraudlab.workspace import cache
-from fraudlab.workspace.digest import digest
+from fraudlab.workspace.memo import kept
 
-T = TypeVar("T")
 NAMED = 60
 LISTED = 500
 VIEWS = {
@@ -73,13 +69,13 @@ def choose_look(study: Study) -> Look:
     if kind:
         return Look(
             through,
-            _kept("paint", (study.key("table"), name), lambda: paint.by_column(study.table.frame[name])),
+            kept("paint", (study.key("table"), name), lambda: paint.by_column(study.table.frame[name])),
         )
     stages = paint.COLOURINGS[name]
     source = background.ready(*stages, study=study) if name in ("Score", "Error", "Anomaly") else study
     return Look(
         through,
-        _kept("paint", (name, *map(source.key, ("table", *stages))), lambda: paint.paint(source, name)),
+        kept("paint", (name, *map(source.key, ("table", *stages))), lambda: paint.paint(source, name)),
     )
 
 
@@ -93,7 +89,7 @@ def ranked_clusters(study: Study) -> pd.DataFrame:
             drop=True
         )
 
-    return _kept("ranked clusters", study.key("cluster_table"), build)
+    return kept("ranked clusters", study.key("cluster_table"), build)
 
 
 def selection(study: Study, look: Look) -> Selection | None:
@@ -110,8 +106,8 @@ def draw_map(study: Study, look: Look, picked: Selection | None) -> None:
     placed, ranked = look.through.key("placement"), ranked_clusters(study)
     zoomed, box = st.session_state.get("zoom", ("", None))
     box = box if zoomed == placed else None
-    canvas = _kept("canvas", (placed, box), lambda: raster.Canvas.of(look.through.placement.positions, box))
-    hover = _kept("hover", (placed, box), lambda: map_chart.hover_marks(canvas, study.table))
+    canvas = kept("canvas", (placed, box), lambda: raster.Canvas.of(look.through.placement.positions, box))
+    hover = kept("hover", (placed, box), lambda: map_chart.hover_marks(canvas, study.table))
     leading = dict(zip(ranked["cluster"][:24], ranked["name"][:24], strict=True))
     names = (
         map_chart.name_marks(canvas, study.clusters.labels, leading)
@@ -222,10 +218,3 @@ def _reset() -> None:
 
 def _widget(name: str) -> str:
     return f"{name}-{st.session_state.get('resets', 0)}"
-
-
-def _kept(kind: str, inputs: Any, compute: Callable[[], T]) -> T:
-    value = cache.recall(kind, key := digest(inputs))
-    if value is cache.MISSING:
-        cache.remember(kind, key, value := compute())
-    return value

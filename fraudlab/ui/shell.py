@@ -90,6 +90,7 @@ def _settings_menu() -> None:
             with guard():
                 session.use(Settings.from_toml(file.getvalue().decode("utf-8-sig", "replace")))
                 st.session_state["settings-file"] = file.file_id
+                st.rerun()
 
 
 def use_preset(name: str) -> None:
