@@ -76,7 +76,8 @@ def quoted_text(text: str) -> str:
 
 def _equals(text: str, value: str) -> str:
     """A category has one spelling in a prepared table, and maybe others in the export."""
-    trimmed = f"trim({text})" if value.isascii() else f"nfc_normalize(trim({text}))"
+    trimmed = f"regexp_replace({text}, '^{_SPACE}+|{_SPACE}+$', '', 'g')"
+    trimmed = trimmed if value.isascii() else f"nfc_normalize({trimmed})"
     if value in ("true", "false"):
         return f"lower({trimmed}) = '{value}'"
     if re.fullmatch(r"-?(0|[1-9]\d*)(\.\d+)?", value, re.ASCII):

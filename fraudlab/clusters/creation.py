@@ -100,7 +100,8 @@ def id_runs(ids: np.ndarray, rows: np.ndarray, sample: np.ndarray) -> tuple[IdRu
         others = np.unique(everyone["number"][everyone["prefix"] == prefix])
         if len(others) < 2 * SHORTEST_RUN:
             continue
-        spacing = 1.44 * float(np.median(np.diff(others))) * len(others) / len(numbers)  # a random group's
+        gaps = np.diff(others).astype(float)  # random gaps have a mean of 1.44 medians; outliers add to it
+        spacing = min(gaps.mean(), 1.44 * np.median(gaps)) * len(others) / len(numbers)  # in a random group
         reach = max(1.0, min(spacing / 10, 50.0))
         needed = 1 + np.log(0.01 / len(numbers)) / np.log(min(reach / spacing, 0.999))
         cuts = np.r_[0, np.flatnonzero(np.diff(numbers) > reach) + 1, len(numbers)]

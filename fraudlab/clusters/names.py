@@ -38,8 +38,8 @@ def cluster_names(study: "Study", clusters: Sequence[int], quote: bool = True) -
     slot = np.full(len(study.clusters.sizes), -1)
     slot[np.asarray(clusters, np.intp) + 1] = np.arange(len(clusters))
     groups = slot[study.clusters.labels[index.rows] + 1]
-    for cluster, traits in zip(clusters, _telling(study, index, groups, len(clusters)), strict=True):
-        traits = [trait for trait in traits if quote or _anonymous(trait, index)]
+    terms = kept("trait terms", (study.key("table"), study.key("roles"), quote), lambda: _terms(index, quote))
+    for cluster, traits in zip(clusters, _telling(index, groups, len(clusters), *terms), strict=True):
         taken = set(names.values())
         free = next((name for name in _options(traits) if name not in taken), None)
         names[cluster] = free or (f"{next(_options(traits))} ({cluster})" if traits else f"Cluster {cluster}")
@@ -65,13 +65,16 @@ def _anonymous(trait: Trait, index: Index) -> bool:
     return not trait.value
 
 
-def _telling(study: "Study", index: Index, groups: np.ndarray, count: int) -> Iterator[list[Trait]]:
+def _terms(index: Index, quote: bool) -> np.ndarray:
+    """The weights and the floors of the indexed traits. One that may not be used has no weight."""
+    terms = [_KINDS[t.kind] if quote or _anonymous(t, index) else (0, 1) for t in index.traits]
+    return np.array(terms).reshape(-1, 2).T
+
+
+def _telling(
+    index: Index, groups: np.ndarray, count: int, weight: np.ndarray, floor: np.ndarray
+) -> Iterator[list[Trait]]:
     """For each group of the indexed rows, its most telling traits, best first."""
-    weight, floor = kept(
-        "trait weights",
-        (study.key("table"), study.key("roles")),
-        lambda: np.array([_KINDS[trait.kind] for trait in index.traits]).reshape(-1, 2).T,
-    )
     members = np.flatnonzero(groups >= 0)
     member_of = csr_array(
         (np.ones(len(members), np.float32), (groups[members], members)), shape=(count, len(groups))

@@ -1,0 +1,74 @@
+import sqlite3
+from contextlib import closing
+
+import pandas as pd
+from dashboard import Server, expect, new_page, settle
+from review_tables import NEW, QUICK, clients
+
+IMAGE = "![x](http://watcher.invalid/a.png)"
+HTML = '<img src="http://watcher.invalid/b.png">'
+
+
+def press(page, name, role="button"):
+    page.get_by_role(role, name=name).first.click()
+    settle(page)
+
+
+def downloaded(page, name):
+    with page.expect_download() as download:
+        page.get_by_role("button", name=name).first.click()
+    return download.value.path()
+
+
+def test_verdicts_on_hostile_clients_outlive_two_tabs_and_a_kill(tmp_path, browser, page):
+    frame = clients().rename(columns={"users": f"users {IMAGE}"})
+    frame["client_id"] = "=**" + frame["client_id"]
+    frame["name"], frame["description"] = frame["name"] + f" {HTML}", frame["description"] + f" {IMAGE}"
+    frame.loc[NEW, "name"] = IMAGE
+    frame.to_csv(table := tmp_path / "clients.csv", index=False)
+    (settings := tmp_path / "settings.toml").write_text(QUICK.replace(budget=30).to_toml())
+    with Server(tmp_path / "home", table, "--settings", settings) as server:
+        page.goto(f"{server.url}/review")
+        card = page.locator(".st-key-client")
+        expect(card).to_contain_text(HTML)
+        settle(page)
+        first = card.locator("b").first.inner_text().removeprefix("Client ")
+        page.get_by_placeholder("Note").fill(f"=cmd {IMAGE}")
+        press(page, "Fraud")
+        expect(page.get_by_text(f"Saved: client {first} marked fraud.")).to_be_visible()
+        expect(card).not_to_contain_text(first)
+        press(page, "Legitimate")
+        press(page, "Undo")
+        assert len(pd.read_csv(downloaded(page, "Download CSV"))) == 30
+
+        other = new_page(browser)
+        other.goto(f"{server.url}/review")
+        press(other, "Emerging groups", "tab")
+        expect(other.locator(".st-key-profile")).to_contain_text(IMAGE)
+        press(other, "What sets them apart", "tab")
+        expect(other.locator('[class*="st-key-chart-distribution"]')).not_to_have_count(0)
+        press(other, "Turn it into a rule", "tab")
+        assert downloaded(other, "Download SQL").read_text().startswith("SELECT")
+        press(other, "Fraud")
+        assert not other.outside
+        other.context.close()
+
+        press(page, "Search", "tab")
+        page.get_by_role("textbox", name="Search clients").fill(first)
+        page.keyboard.press("Enter")
+        press(page, "History", "tab")
+        expect(card).to_contain_text(f"Fraud: =cmd {IMAGE}")
+        press(page, "Retrain")
+        expect(page.get_by_text("the model is up to date")).to_be_visible()
+
+        server.kill()
+        server.start()
+        page.reload()
+        expect(page.get_by_text("the model is up to date")).to_be_visible()
+        press(page, "Verdicts", "tab")
+        exported = pd.read_csv(downloaded(page, "Download verdicts"))
+        assert (exported["verdict"] == "fraud").all() and len(exported) > 15
+        assert exported.iloc[-1][["client_id", "note"]].tolist() == [f"'{first}", f"'=cmd {IMAGE}"]
+    with closing(sqlite3.connect(tmp_path / "home" / "verdicts.sqlite")) as db:
+        given = [verdict for (verdict,) in db.execute("SELECT verdict FROM actions ORDER BY revision")]
+    assert given == ["fraud", "legitimate", "undo", "fraud"]
