@@ -10,8 +10,8 @@ from fraudlab.data.roles import Roles
 from fraudlab.features.history import History
 from fraudlab.features.inputs import Basis
 from fraudlab.features.services import service_class, services_of
+from fraudlab.features.tokens import ngrams, vocabulary
 from fraudlab.models.scoring import Calibration
-from fraudlab.models.signals import ngrams
 
 ROLES = Roles(id="id", time="at", categorical=("owner",))
 
@@ -39,16 +39,18 @@ def test_bursts_and_shared_values_only_look_back(seed):
         assert found[3] == sharers if frame["owner"][row] else np.isnan(found[3])
 
 
-def test_ngrams_give_scikit_learns_similarities():
-    texts = pd.Series(["stream farm", "stream farms", "", "música 🎵", "farm stream"])
-    theirs = (
-        CountVectorizer(analyzer="char", ngram_range=(2, 4), binary=True)
-        .fit_transform(" " + texts + " ")
-        .toarray()[[0, 1, 3, 4]]
-    )
-    theirs = theirs / np.linalg.norm(theirs, axis=1, keepdims=True)
-    ours = ngrams(texts)[[0, 1, 3, 4]]
-    assert (ours @ ours.T).toarray() == pytest.approx(theirs @ theirs.T)
+def test_hashed_tokens_overlap_as_scikit_learns_do():
+    texts = pd.Series(["stream farm", "Stream farms, big farms", "", "música 🎵 x", "farm stream farm"])
+    characters = CountVectorizer(analyzer="char", ngram_range=(2, 4), binary=True)
+    words = CountVectorizer(token_pattern=r"\w+", ngram_range=(1, 2), binary=True)
+    for ours, theirs in (
+        (ngrams(texts[texts != ""]), characters.fit_transform(" " + texts[texts != ""] + " ")),
+        (vocabulary(texts.to_frame()), words.fit_transform(texts)),
+    ):
+        assert np.array_equal(
+            (ours.astype(int) @ ours.astype(int).T).toarray(), (theirs @ theirs.T).toarray()
+        )
+    assert vocabulary(pd.DataFrame({"blank": ["", ""]})).nnz == 0
 
 
 def test_service_class_needs_more_than_seventy_percent():

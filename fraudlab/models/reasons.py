@@ -27,6 +27,7 @@ _WORDS = {
     "service": ("Share of requests to {detail}", "{share} of its requests go to {detail}"),
     "service class": ("Main service", "its main service, or lack of one, matches known fraud"),
     "wording": ("Wording of {column}", "its {column} is worded like known fraud"),
+    "vocabulary": ("Words used", "it uses words that known fraud uses"),
     "meaning": ("Meaning of the text", "its text is close in meaning to known fraud"),
     "neighbours": ("Nearest labelled clients", "it resembles clients labelled as fraud"),
 }

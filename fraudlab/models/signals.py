@@ -7,41 +7,55 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from fraudlab import progress
 from fraudlab.data.roles import Roles
 from fraudlab.data.splits import thin
 from fraudlab.features.behaviour import Feature
-from fraudlab.features.history import hashed
 from fraudlab.features.inputs import Inputs, in_chunks
 from fraudlab.features.space import Space, distinct_rows, nearest
+from fraudlab.features.tokens import BUCKETS, ngrams, one_hot, vocabulary
 
 MOST_ROWS = 20_000
-BUCKETS = 2**18
-CHARACTERS = 400  # of each text, for n-grams
 NEIGHBOURHOODS = (3, 10, 30)
 
 
 @dataclass(frozen=True)
 class Linear:
+    """Ridge regression on vectors; logistic regression on sparse tokens, weighted by how rare they are."""
+
     weights: np.ndarray
     bias: float
+    rarity: np.ndarray | None
 
     @classmethod
     def fit(cls, x: Any, y: np.ndarray) -> "Linear":
         from sklearn.linear_model import LogisticRegression, Ridge
 
         if isinstance(x, np.ndarray):
-            model = Ridge(alpha=float(x.var(axis=0).sum()) * 3 + 1e-6).fit(x, y)
+            rarity, model = None, Ridge(alpha=float(x.var(axis=0).sum()) * 3 + 1e-6)
         else:
+            rarity = 1 + np.log((1 + len(y)) / (1 + np.bincount(x.indices, minlength=BUCKETS))).astype(
+                np.float32
+            )
             model = LogisticRegression(
-                C=3, solver="liblinear", dual=True, tol=0.01, max_iter=1000, random_state=0
-            ).fit(x, y)
-        return cls(np.ravel(model.coef_).astype(float), float(np.ravel(model.intercept_)[0]))
+                C=10, solver="liblinear", dual=True, tol=0.05, max_iter=1000, random_state=0
+            )
+        model.fit(_weighted(x, rarity), y)
+        return cls(np.ravel(model.coef_).astype(np.float32), float(np.ravel(model.intercept_)[0]), rarity)
 
     def apply(self, x: Any) -> np.ndarray:
-        return (x @ self.weights + self.bias).round(6)[:, None]
+        return (_weighted(x, self.rarity) @ self.weights.astype(float) + self.bias).round(6)[:, None]
+
+
+def _weighted(x: Any, rarity: np.ndarray | None) -> Any:
+    from sklearn.preprocessing import normalize
+
+    if rarity is None:
+        return x
+    return normalize(
+        type(x)((rarity[x.indices].astype(float), x.indices, x.indptr), shape=x.shape), copy=False
+    )
 
 
 @dataclass(frozen=True)
@@ -100,6 +114,9 @@ def fit_signals(
     views = [Feature("neighbours")]
     if blocks != "behaviour":
         views += [Feature("wording", column) for column in roles.text]
+        views += [Feature("vocabulary", detail=str(len(roles.text)))] * bool(
+            roles.text
+        )  # text columns come first
         views += [Feature("meaning")] * (inputs.vectors is not None)
     if blocks != "text":
         views += [Feature("value", column) for column in shareable if column not in roles.text]
@@ -125,39 +142,12 @@ def fit_signals(
 
 
 def _view(view: Feature, inputs: Inputs, space: Space) -> Any:
-    from scipy.sparse import csr_matrix
-
     if view.kind == "neighbours":
         return space.coordinates(inputs)
     if view.kind == "meaning":
         return np.asarray(inputs.vectors, dtype=float)
     if view.kind == "wording":
         return ngrams(inputs.words[view.column])
-    bucket = (hashed(inputs.words[view.column]) % BUCKETS).astype(np.int32)
-    return csr_matrix(
-        (np.ones(len(bucket)), bucket, np.arange(len(bucket) + 1)), shape=(len(bucket), BUCKETS)
-    )
-
-
-def ngrams(texts: pd.Series) -> Any:
-    """Hashed character 2- to 4-grams, present or not, in rows of length 1. Digits count as one character."""
-    from scipy.sparse import csr_matrix
-    from sklearn.preprocessing import normalize
-
-    codes, distinct = pd.factorize(
-        " " + texts.str.slice(0, CHARACTERS).str.normalize("NFKC").str.lower() + " "
-    )
-    characters = np.frombuffer("".join(distinct).encode("utf-32-le", "replace"), np.uint32).astype(np.uint64)
-    characters[(characters >= ord("0")) & (characters <= ord("9"))] = ord("0")
-    row = np.repeat(np.arange(len(distinct), dtype=np.int32), distinct.str.len())
-    rolling, rows, buckets = characters, [], []
-    for extra in range(1, 4):  # each step extends every n-gram by one character, for all texts at once
-        rolling = (rolling[:-1] * np.uint64(0x100000001B3) + characters[extra:]) * np.uint64(
-            0x9E3779B97F4A7C15
-        )
-        whole = row[:-extra] == row[extra:]
-        rows.append(row[extra:][whole])
-        buckets.append((rolling[whole] >> np.uint64(40)).astype(np.int32) % BUCKETS)
-    cells = np.concatenate(rows), np.concatenate(buckets)
-    present = csr_matrix((np.ones(len(cells[0]), bool), cells), shape=(len(distinct), BUCKETS))
-    return normalize(present.astype(float))[codes]
+    if view.kind == "vocabulary":
+        return vocabulary(inputs.words.iloc[:, : int(view.detail)])
+    return one_hot(inputs.words[view.column])
