@@ -76,6 +76,10 @@ FILES = {
     ),
     "tabs": written(delimiter="\t"),
     "pipes": written(delimiter="|"),
+    "spaces": written(delimiter=" ", quoting=csv.QUOTE_ALL),
+    "R's write.table": written(
+        [[n, *row] for n, row in enumerate(ROWS)], delimiter=" ", quoting=csv.QUOTE_ALL
+    ),
     "all quoted": written(quoting=csv.QUOTE_ALL),
     "backslash quotes": CLEAN.replace('""hi""', '\\"hi\\"'),
     "spaces after commas": "\n".join(
@@ -146,6 +150,13 @@ def test_awkward_and_repeated_headers_keep_their_own_names():
         (",0,1,label\n0,1.5,2.5,1\n1,3.5,4.5,0\n", ["Unnamed: 0", "0", "1", "label"], 2),
         ("Exported,2024-01-31\nBy,ops\nname,n,label\na,1,0\n", ["name", "n", "label"], 1),
         ('text\nfirst; second\n"third, fourth"\nfifth | sixth\n', ["text"], 3),
+        ("id   requests label\n a1        20     1 \n b2         3     0\n", ["id", "requests", "label"], 2),
+        ("app name\nGig finder\nRoad mix\n", ["app name"], 2),
+        ("text\ncall 555\nwin 100\ntop 10\n", ["text"], 3),
+        ("created at\n2024-01-31 10:00\n", ["created at"], 1),
+        ('"a""); b; c","d; e"\n' + '"f""); g; h","i; j"\n' * 3, ['a"); b; c', "d; e"], 3),
+        ('id,"a;b;c"\n1,"d;e;f"\n2,"g;h;i"\n', ["id", "a;b;c"], 2),
+        ('id;"a,b,c"\n1;"d,e,f"\n2;"g,h,i"\n', ["id", "a,b,c"], 2),
         ("name,n,note\na,1\nb,2,x\nc,3\n", ["name", "n", "note"], 3),
         ("name,n\nx,1\nTotal,1\n", ["name", "n"], 2),
         ('name\tn\n"open\t1\n"again\t2\nplain\t3\n', ["name", "n"], 3),
@@ -207,8 +218,9 @@ def test_a_damaged_file_gives_a_table_or_one_sentence(kind, place, lost, noise):
         (FILES["parquet"][:-20], "cut short"),
         (FILES["workbook"][:-200], "not a workbook"),
         (CLEAN.encode("utf-16-le"), "UTF-8"),
+        ("id name label\na Gig finder 1\nb Road mix 0\n", "Line 2 .* 4 cells"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_bad_file_is_refused_with_its_cause(content, cause):
     with pytest.raises(UserError, match=cause):

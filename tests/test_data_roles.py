@@ -125,7 +125,7 @@ def test_choices_override_guesses_in_any_letter_case():
         (Choices(positive="maybe"), "never says 'maybe'"),
         (Choices(time="name"), "no dates"),
         (Choices(label="name"), "120 values"),
-        (Choices(date_order="ymd"), "dmy or mdy"),
+        (Choices(date_order="ydm"), "dmy, mdy or ymd"),
     ],
 )
 def test_a_wrong_choice_is_named(choices, cause):

@@ -23,6 +23,7 @@ MOMENT = pd.Timestamp("2024-01-31 14:05:00", tz="UTC")
         (["$5", "7 €", "12.5%", "inf"], [5, 7, 0.125, np.inf]),
         (["NA", "Unknown", " ", None, "soon", "3"], [np.nan] * 5 + [3]),
         ([True, "no", "YES", 0], [1, 0, 1, 0]),
+        (["", "𑓐", "١٢", "ınf", "-Infinity", "2"], [np.nan] * 4 + [-np.inf, 2]),
         ([], []),
     ],
 )
@@ -84,15 +85,41 @@ def test_an_unclear_date_order_is_asked_for():
         to_times(dates)
     question = pickle.loads(pickle.dumps(caught.value))
     assert (question.field, question.options) == ("date_order", ("dmy", "mdy"))
-    assert to_times(dates, day_first=True).dt.month.tolist() == [2, 4]
-    assert to_times(dates, day_first=False).dt.month.tolist() == [1, 3]
+    assert to_times(dates, "dmy").dt.month.tolist() == [2, 4]
+    assert to_times(dates, "mdy").dt.month.tolist() == [1, 3]
+
+
+@pytest.mark.parametrize(
+    "layout", ["%y-%m-%d", "%y/%m/%d %H:%M", "%y.%m.%d", "%d/%m/%y", "%d.%m.%y", "%m-%d-%y"]
+)
+def test_a_two_digit_year_is_found_wherever_it_stands(layout, monkeypatch):
+    monkeypatch.setattr("fraudlab.data.date_order._this_year", lambda: 2025)
+    days = pd.Series(pd.date_range("2023-12-01", "2024-02-10", tz="UTC"))
+    assert to_times(days.dt.strftime(layout)).tolist() == days.tolist()
+
+
+def test_a_year_that_could_stand_first_or_last_is_asked_for():
+    dates = pd.Series(["24-01-15", "24-02-03"], name="created")
+    with pytest.raises(Ambiguous, match=r"--date-order dmy\|ymd"):
+        to_times(dates)
+    assert to_times(dates, "ymd").dt.year.tolist() == [2024, 2024]
+    assert to_times(dates, "dmy").dt.year.tolist() == [2015, 2003]
+
+
+@settings(max_examples=40, deadline=None, derandomize=True, database=None)
+@given(st.lists(st.text(st.sampled_from(list("12/.,-e ınfſİ١𑓐²½")), max_size=9), max_size=5))
+def test_no_script_breaks_numbers_times_or_categories(cells):
+    series = pd.Series([*cells, "١/١/٢٠٢٤", "١.٥"], dtype="str")
+    assert (
+        len(to_numbers(series)) == len(to_times(series, "dmy")) == len(to_categories(series)) == len(series)
+    )
 
 
 def test_dates_that_contradict_each_other_or_the_user_are_refused():
     with pytest.raises(UserError, match="one order"):
         to_times(pd.Series(["13/01/2024", "01/13/2024"]))
     with pytest.raises(UserError, match="only fit --date-order dmy"):
-        to_times(pd.Series(["13/01/2024"]), day_first=False)
+        to_times(pd.Series(["13/01/2024"]), "mdy")
 
 
 @pytest.mark.parametrize(

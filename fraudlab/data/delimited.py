@@ -4,6 +4,7 @@ Arrow parses a regular file. The `csv` module takes the rest, more slowly, and c
 """
 
 import csv
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -15,7 +16,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from fraudlab.data import limits
-from fraudlab.data.header import extent, find_header, usual_length
+from fraudlab.data.header import extent, find_header, is_spaced, usual_length
 from fraudlab.data.source import Source
 from fraudlab.errors import UserError
 
@@ -102,15 +103,20 @@ def _head(source: Source, layout: _Layout) -> list[tuple[int, list[str]]]:
 
 
 def _find_layout(source: Source) -> _Layout:
-    """The separator under which a header and the most rows agree on their length."""
+    """The separator under which a header and the most rows agree on their length; quotes break a tie."""
     with source.text() as file:
         start = file.read(_HEAD_CHARACTERS)
     newline = "\r" if "\r" in start and _mostly_returns(start) else "\n"
     limits.check_line(len(next(source.lines(newline), "")), source.name)
-    tried = [
-        _try_layout(source, _Layout(mark, newline)) for mark in _SEPARATORS if mark in start or mark == ","
-    ]
-    layout = max(tried, key=lambda scored: scored[0])[1]
+    marks = [mark for mark in _SEPARATORS if mark in start or mark == ","]
+    tried = [_try_layout(source, _Layout(mark, newline)) for mark in marks]
+    if " " in start and max(score for score, _ in tried) < 0.5:  # no other separator fits
+        tried.append(_try_layout(source, _Layout(" ", newline, padded=True)))
+    best = max(score for score, _ in tried)
+    layout = max(
+        (layout for score, layout in tried if score == best),
+        key=lambda layout: (_quoted_cells(start, layout.separator), len(layout.header)),
+    )
     if not layout.header:
         raise UserError(f"{source.name} is empty; give it a header and one row a client.")
     if "".join(layout.header).count("\0") > 1:
@@ -120,21 +126,33 @@ def _find_layout(source: Source) -> _Layout:
     return layout
 
 
+def _quoted_cells(start: str, separator: str) -> int:
+    """How many whole cells are in quotes. A separator that only occurs inside them finds none."""
+    inside = f"[^{separator}\r\n]"
+    return len(re.findall(f'(?<!{inside})"(?:[^"]|"")*+"(?!{inside})', start[: _HEAD_CHARACTERS // 16]))
+
+
 def _mostly_returns(start: str) -> bool:
     """Whether lines end in a bare carriage return, as old Mac programs write them."""
     unquoted = "".join(start.split('"')[::2])
     return "\n" not in unquoted.rstrip("\n")
 
 
-def _try_layout(source: Source, layout: _Layout) -> tuple[tuple[float, int], _Layout]:
+def _starts_quoted(source: Source) -> bool:
+    return next(source.lines()).startswith('"')
+
+
+def _try_layout(source: Source, layout: _Layout) -> tuple[float, _Layout]:
     head = _head(source, layout)
     rows = [row for _, row in head]
-    limits.check_shape(0, usual_length(rows), source.name)
+    spaces = layout.separator == " "
+    limits.check_shape(0, 0 if spaces else usual_length(rows), source.name)
     place = find_header(rows)
-    if place is None:
-        return (-1, 0), layout
+    if place is None or (spaces and not is_spaced(rows[place], rows[place + 1 :])):
+        return -1, layout
     header, body = rows[place], rows[place + 1 :]
-    if body and all(len(row) == len(header) + 1 for row in body) and any(row[-1].strip() for row in body):
+    longer = all(len(row) == len(header) + 1 for row in body) and any(row[-1].strip() for row in body)
+    if longer and (not spaces or _starts_quoted(source)):
         header = ["", *header] if len(header) > 1 else header  # R leaves its row names without a header
     if not layout.padded and len(header) > 1 and all(cell.startswith(" ") for cell in header[1:]):
         return _try_layout(source, replace(layout, padded=True))
@@ -142,7 +160,8 @@ def _try_layout(source: Source, layout: _Layout) -> tuple[tuple[float, int], _La
     trimmed = short > 1 and all(row[-1].strip() for row in body)
     agreeing = sum(extent(row) <= len(header) and (trimmed or len(row) >= extent(header)) for row in body)
     score = (agreeing + 1) / len(rows) if len(header) > 1 else 0.3 * (layout.separator == ",")
-    return (score, len(header)), replace(layout, header=tuple(header), skip=head[place][0], trimmed=trimmed)
+    score = 1 if spaces else score  # uneven rows are then refused, not read as one column
+    return score, replace(layout, header=tuple(header), skip=head[place][0], trimmed=trimmed)
 
 
 def _survey(source: Source, layout: _Layout) -> tuple[_Layout, bool]:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from fraudlab.data import names
 
 _VALUE = re.compile(r"[+-]?\d[\d.,:/ TZ-]*")
+_NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")
 
 
 def extent(row: Sequence[str]) -> int:
@@ -46,6 +47,15 @@ def find_header(rows: Sequence[Sequence[str]]) -> int | None:
     )
     place = next(full, None)
     return place if place is not None and not _has_values(rows[place]) else next(iter(wide), None)
+
+
+def is_spaced(header: Sequence[str], body: Sequence[Sequence[str]]) -> bool:
+    """Whether rows cut at their spaces are a table and not one column of words: some column is numbers."""
+    if extent(header) < 2 or _has_values(header) or not body:
+        return False
+    rows = [row[: extent(row)] for row in body]
+    columns = [*zip(*rows, strict=False), [row[-1] for row in rows]]
+    return any(all(_NUMBER.fullmatch(cell) for cell in column) for column in columns)
 
 
 def is_total(header: Sequence[str], row: Sequence[str]) -> bool:

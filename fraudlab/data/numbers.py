@@ -7,7 +7,8 @@ import pyarrow.compute as pc
 
 from fraudlab.data.cells import filled, to_text
 
-_PLAIN = r"(?i)[+-]?((\d+\.?\d*|\.\d+)(e[+-]?\d+)?|inf|infinity)"
+# Exactly what Arrow can cast. In Python, `\d` and `(?i)` would also match other scripts' digits and letters.
+_PLAIN = r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|[iI]nf(inity)?|INF(INITY)?)"
 _GAP = "[ '’\u00a0\u202f\u2009]"
 _EXPONENT = r"([eE][+-]?\d+)?"
 _WITH_POINT = rf"[+-]?([1-9]\d{{0,2}}(,\d\d)*(,\d{{3}})+|\d*)(\.\d*)?{_EXPONENT}"

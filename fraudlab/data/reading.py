@@ -14,12 +14,13 @@ import pyarrow.compute as pc
 
 from fraudlab.data import limits, names
 from fraudlab.data.cells import spread, to_text
+from fraudlab.data.date_order import proven_order
 from fraudlab.data.delimited import read_delimited, separator_of
 from fraudlab.data.formats import read_json, read_parquet, read_workbook
 from fraudlab.data.source import Source
 from fraudlab.data.spelling import HEAD_ROWS, Spelling, is_exact, natural
 from fraudlab.data.tidying import tidied, unguarded
-from fraudlab.data.times import holds_times, proven_day_first, to_times
+from fraudlab.data.times import holds_times, to_times
 from fraudlab.errors import UserError
 
 
@@ -57,8 +58,8 @@ def read_chunks(
         spelling, orders = (Spelling({}), {}) if text else (_spelling(source, head), _date_orders(head))
         for table in _resized(chain([head], tables), rows):
             frame = _frame(dict(zip(table.column_names, table.columns, strict=True)), spelling, typed=False)
-            for name, day_first in orders.items():
-                frame[name] = to_times(frame[name], day_first)
+            for name, order in orders.items():
+                frame[name] = to_times(frame[name], order)
             yield frame.apply(to_text) if text else frame
 
 
@@ -103,14 +104,8 @@ def _format(source: Source) -> str:
     if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return "workbook"
     squeezed = start.translate(None, b"\xef\xbb\xbf\xff\xfe\x00 \t\r\n")
-    if squeezed.startswith((b'{"', b"{}", b"[{", b"[]", b"[[")) or (
-        squeezed
-        and source.path.suffix.lower()
-        in (
-            ".json",
-            ".jsonl",
-        )
-    ):
+    named_json = source.path.suffix.lower() in (".json", ".jsonl")
+    if squeezed.startswith((b'{"', b"{}", b"[{", b"[]", b"[[")) or (squeezed and named_json):
         return "json"
     if source.path.suffix.lower() in (".parquet", ".xlsx") and b"\x00" in start:
         raise ValueError("a binary file without its signature")
@@ -164,13 +159,13 @@ def _spelling(source: Source, head: pa.Table) -> Spelling:
     return Spelling.of(head, source.name, semicolons=separator_of(source) == ";")
 
 
-def _date_orders(head: pa.Table) -> dict[str, bool]:
+def _date_orders(head: pa.Table) -> dict[str, str]:
     """The order of day and month where the first rows prove it, for later chunks that might not."""
     orders = {}
     for name, cells in zip(head.column_names, head.columns, strict=True):
         if cells.type == pa.string() and names.is_time(name):
             series = pd.Series(cells, dtype="str", name=name)
-            if holds_times(spread(series), named_so=True) and (order := proven_day_first(series)) is not None:
+            if holds_times(spread(series), named_so=True) and (order := proven_order(series)):
                 orders[name] = order
     return orders
 

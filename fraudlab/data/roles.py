@@ -6,15 +6,14 @@ import pandas as pd
 
 from fraudlab.data import names
 from fraudlab.data.cells import is_blank
+from fraudlab.data.date_order import ORDERS, proven_order
 from fraudlab.data.kinds import Kind, distinct_share, kind_of
 from fraudlab.data.labels import choose_positive, guess_label
-from fraudlab.data.times import proven_day_first
 from fraudlab.data.values import Ambiguous, to_times
 from fraudlab.errors import UserError
 
 __all__ = ["Ambiguous", "Choices", "Roles", "guess_roles"]
 
-DAY_FIRST = {"dmy": True, "mdy": False, None: None}
 _OWN_IDS = ("clientid", "appid", "applicationid", "id")
 _SINGLE, _SEVERAL = ("id", "label", "time"), ("text", "numeric", "categorical", "ignore")
 
@@ -155,11 +154,11 @@ def _settle(frame: pd.DataFrame, role: dict[str, str], choices: Choices) -> Role
 
 
 def _date_order(series: pd.Series | None, chosen: str | None) -> str | None:
-    if chosen not in DAY_FIRST:
-        raise UserError(f"--date-order is dmy or mdy, not {chosen!r}.")
+    if chosen and chosen not in ORDERS:
+        raise UserError(f"--date-order is dmy, mdy or ymd, not {chosen!r}.")
     if series is None:
         return chosen
-    proven = proven_day_first(series)
-    if (proven is None or chosen) and to_times(series, DAY_FIRST[chosen]).isna().all():
+    order = chosen or proven_order(series)
+    if to_times(series, order).isna().all():
         raise UserError(f"Column {series.name!r} holds no dates or times; choose another with --time.")
-    return chosen if proven is None else "dmy" if proven else "mdy"
+    return order

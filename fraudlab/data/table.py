@@ -7,10 +7,10 @@ import pandas as pd
 
 from fraudlab.data import limits, names
 from fraudlab.data.cells import filled, is_blank
+from fraudlab.data.date_order import proven_order
 from fraudlab.data.kinds import kind_of
 from fraudlab.data.labels import classes, to_labels
-from fraudlab.data.roles import DAY_FIRST, Choices, Roles, guess_roles
-from fraudlab.data.times import proven_day_first
+from fraudlab.data.roles import Choices, Roles, guess_roles
 from fraudlab.data.values import to_categories, to_numbers, to_text, to_times
 from fraudlab.errors import UserError
 
@@ -83,8 +83,7 @@ def _convert(series: pd.Series, role: str | None, roles: Roles) -> pd.Series:
         infinite = np.isinf(numbers.to_numpy())
         return numbers.mask(infinite) if infinite.any() else numbers
     if role == "time":
-        proven = proven_day_first(series)
-        return to_times(series, DAY_FIRST[roles.date_order] if proven is None else proven)
+        return to_times(series, proven_order(series, roles.date_order))
     if role == "categorical":
         return to_categories(series)
     if role == "text":

@@ -7,14 +7,12 @@ import pandas as pd
 import pyarrow as pa
 
 from fraudlab.data.cells import filled, to_text
+from fraudlab.data.date_order import DAY_MONTH, settle_order, year_first
 from fraudlab.data.numbers import holds_numbers, to_numbers
-from fraudlab.data.questions import Ambiguous
-from fraudlab.errors import UserError
 
 UTC = "datetime64[us, UTC]"
 _EXCEL_EPOCH = 25_569  # its day count on 1 January 1970
 ISO = r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d(:?\d\d)?)?)?"
-_DAY_MONTH = r"^(\d\d?)[./-] ?(\d\d?)[./-] ?(\d{4}|\d\d)(,? .*|T.*|)$"
 _YEAR_FIRST = r"^(\d{4})[./-](\d\d?)[./-](\d\d?)(,? .*|T.*|)$"
 _MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 _DAY_FIRST_WORDS = rf"\d\d?(st|nd|rd|th|\.)?[ /-]?{_MONTH}[ ,./-]*\d\d"
@@ -35,44 +33,6 @@ _ZONES = {"UTC": 0, "GMT": 0, "CET": 1, "CEST": 2, "EST": -5, "EDT": -4, "CDT": 
 _ZONES |= {"PST": -8, "PDT": -7, "JST": 9}
 
 
-def _day_month(text: pd.Series) -> tuple[pd.Series, pd.Series, pd.Series]:
-    dates = text[text.str.match(_DAY_MONTH)]
-    first, second = (dates.str.replace(_DAY_MONTH, group, regex=True).astype(int) for group in (r"\1", r"\2"))
-    return dates, first, second
-
-
-def proven_day_first(series: pd.Series) -> bool | None:
-    """True or False where a day above 12 shows the order of day and month, else None."""
-    if series.dtype.kind in "biufM":
-        return None
-    dates, first, second = _day_month(to_text(series).str.strip())
-    day_first, month_first = dates[(first > 12) & (second <= 12)], dates[(second > 12) & (first <= 12)]
-    if len(day_first) and len(month_first):
-        raise UserError(
-            f"Column {series.name!r} has both {day_first.iloc[0]!r} and {month_first.iloc[0]!r}; "
-            "write all its dates in one order."
-        )
-    return True if len(day_first) else False if len(month_first) else None
-
-
-def _settle_order(text: pd.Series, day_first: bool | None) -> bool:
-    proven = proven_day_first(text)
-    if proven is not None and day_first not in (None, proven):
-        order = "dmy" if proven else "mdy"
-        raise UserError(f"The dates in column {text.name!r} only fit --date-order {order}; use that.")
-    if proven is not None or day_first is not None:
-        return bool(proven or day_first)
-    dates, first, second = _day_month(text)
-    unsure = dates[(first != second) & (first <= 12) & ~dates.str.match(r"\d+\.")]  # 1.2.2024 is day first
-    if len(unsure):
-        message = (
-            f"In column {text.name!r}, {unsure.iloc[0]!r} could be day/month or month/day; "
-            "say which with --date-order dmy|mdy."
-        )
-        raise Ambiguous(message, "date_order", ("dmy", "mdy"))
-    return True
-
-
 def _from_numbers(numbers: pd.Series) -> pd.Series:
     """Epoch seconds to nanoseconds, 20240131, or Excel's day count: each is known by its size."""
     numbers = numbers.where(numbers > 0)
@@ -87,10 +47,7 @@ def _from_numbers(numbers: pd.Series) -> pd.Series:
     return pd.Series(micros.astype("datetime64[us]"), index=numbers.index).dt.tz_localize("UTC")
 
 
-def _year_first(text: pd.Series, day_first: bool) -> pd.Series:
-    text = text.str.replace(_DAY_MONTH, r"\3|\2-\1\4" if day_first else r"\3|\1-\2\4", regex=True)
-    for short, full in ((r"^([0-6]\d)\|", r"20\1-"), (r"^(\d\d)\|", r"19\1-"), (r"^(\d{4})\|", r"\1-")):
-        text = text.str.replace(short, full, regex=True)
+def _with_offsets(text: pd.Series) -> pd.Series:
     for zone in text.str.replace(r"^.*\d.* ([A-Z]{3,4})\b.*$|.*", r"\1", regex=True).unique():
         if zone in _ZONES:
             offset = f"{_ZONES[zone]:+03d}00"
@@ -98,9 +55,9 @@ def _year_first(text: pd.Series, day_first: bool) -> pd.Series:
     return text.str.replace(r" ?(?:GMT|UTC)([+-][\d:]+)( \(.*\))?$", r" \1", regex=True)
 
 
-def _from_text(text: pd.Series, day_first: bool) -> pd.Series:
+def _from_text(text: pd.Series, order: str) -> pd.Series:
     times = _from_numbers(to_numbers(text.where(text.str.fullmatch(r"[\d.,' ]+([eE]\+?\d+)?"), "")))
-    text = _year_first(text, day_first)
+    text = _with_offsets(year_first(text, order))
     waiting = (text.str.match(_YEAR_FIRST) | text.str.fullmatch(_WORDED + r"|\d{8}T\d{4,6}Z?")).to_numpy(
         copy=True
     )
@@ -123,7 +80,7 @@ def from_iso(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray | 
     return None
 
 
-def to_times(series: pd.Series, day_first: bool | None = None) -> pd.Series:
+def to_times(series: pd.Series, order: str | bool | None = None) -> pd.Series:
     """A column as UTC times; whatever is not a time is NaT. A time without a zone is taken as UTC."""
     if series.dtype.kind == "M":
         return pd.to_datetime(series, utc=True).astype(UTC)
@@ -137,7 +94,8 @@ def to_times(series: pd.Series, day_first: bool | None = None) -> pd.Series:
     cells = pd.Series(uniques, name=series.name, dtype="str").str.replace(
         "[\\s\u00a0\u202f]+", " ", regex=True
     )
-    times = _from_text(cells, _settle_order(cells, day_first))
+    chosen = ("dmy" if order else "mdy") if isinstance(order, bool) else order
+    times = _from_text(cells, settle_order(cells, chosen))
     return times.take(codes).set_axis(series.index).rename(series.name)
 
 
@@ -152,6 +110,6 @@ def holds_times(series: pd.Series, *, named_so: bool) -> bool:
         times = _from_numbers(numbers[numbers > 0])
         return len(times) > 0 and bool(times.dt.year.between(1995, 2060).mean() >= 0.99)
     cells = filled(series)[:200]
-    dated = cells.str.match(_DAY_MONTH) & (named_so | cells.str.contains(r"\d{4}|/"))  # 1.2.10 is a version
+    dated = cells.str.match(DAY_MONTH) & (named_so | cells.str.contains(r"\d{4}|/"))  # 1.2.10 is a version
     dated |= cells.str.match(_YEAR_FIRST) | cells.str.fullmatch(_WORDED + r"|\d{8}T\d{4,6}Z?")
     return len(cells) > 0 and bool(dated.mean() >= 0.8)
