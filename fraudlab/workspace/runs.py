@@ -84,7 +84,7 @@ class Run:
         """The table and the settings. A file that has moved or changed comes back from the run's copy."""
         if unknown := sorted(self.settings.keys() - vars(Settings()).keys()):
             raise UserError(f"The run {self.name!r} uses the setting {unknown[0]!r}; upgrade fraudlab.")
-        paths = {role: self._restored(role) for role in self.files}
+        paths: dict[str, Any] = {role: self._restored(role) for role in self.files}
         table = paths.pop("table")
         return table, Settings(**self.settings | paths)
 

@@ -15,9 +15,8 @@ from fraudlab.data.reading import read_table
 from fraudlab.data.splits import twin_groups
 from fraudlab.data.table import Table, prepare
 from fraudlab.errors import UserError
-from fraudlab.features.embedding import clean
+from fraudlab.features import embedding
 from fraudlab.features.inputs import joined_text
-from fraudlab.features.vector_store import VectorStore, key_of
 from fraudlab.settings import Settings
 from fraudlab.workspace import cache, ledger, runs, verdicts, views
 from fraudlab.workspace.digest import digest
@@ -89,7 +88,7 @@ def delete(table: Stored, *, with_runs: bool = False, with_verdicts: bool = Fals
     """
     draws = _draws()
     for reading in _readings(table):
-        _forget_vectors(_texts(reading))
+        embedding.forget(_texts(reading))
         _forget_splits(reading, draws)
     for book in verdicts_of(table) if with_verdicts else ():
         verdicts.delete(book)
@@ -141,13 +140,6 @@ def _texts(table: Table) -> list[str]:
     )
     joined = [joined_text(table.frame, some) for count in counts for some in combinations(columns, count)]
     return pd.concat(joined).unique().tolist() if joined else []
-
-
-def _forget_vectors(texts: list[str]) -> None:
-    """Under every model, since nothing records which ones have read this table."""
-    keys = {key_of(clean(text)) for text in texts}
-    for root in folder("vectors").glob("*/") if keys else ():
-        VectorStore(root).remove(keys)
 
 
 def _draws() -> set[tuple[float, int]]:
