@@ -18,9 +18,9 @@ from fraudlab import Settings, Study
 from fraudlab.clusters import emerging, names, profile, rules
 from fraudlab.data.sample import generate
 from fraudlab.evaluation import review, search
-from fraudlab.workspace import verdicts
+from fraudlab.workspace import ledger, verdicts
 
-QUICK = Settings(space="behaviour", features="behaviour", projection="pca", trees=20)
+QUICK = Settings(space="behaviour", features="behaviour", projection="none", trees=20)
 
 
 def steps(study: Study) -> dict[str, Callable[[], object]]:
@@ -52,7 +52,9 @@ def steps(study: Study) -> dict[str, Callable[[], object]]:
 
 
 def measure(rows: int, folder: Path) -> dict[str, float]:
-    generate(rows, 1).to_parquet(path := folder / f"{rows}.parquet")
+    if not (path := folder / f"{rows}.parquet").exists():
+        generate(rows, 1).to_parquet(path)
+    ledger.path().unlink(missing_ok=True)
     study, spent = Study(path, QUICK), {}
     most = np.argmax([len(tally.counts) for tally in study.sweep.tallies])  # the cut with the most clusters
     study = study.replace(eps=float(study.sweep.eps[most]))

@@ -115,3 +115,18 @@ def test_odd_groups_are_described_and_drawn():
         drawn = [*map(charts.distribution, found.contrasts), charts.words(found.of_kind("word"))]
         drawn += [charts.timeline(found.timeline)] if found.timeline else []
         assert found.sentences() and all(chart.to_dict() for chart in drawn)
+
+
+def test_a_campaign_in_waves_over_a_few_domains_is_coordinated():
+    frame, rows = (
+        clients().assign(domain=[f"site{n % 400}.example" for n in range(800)]),
+        np.arange(1, 241, 5),
+    )
+    frame.loc[rows, "domain"] = [f"ring{n % 6}.example" for n in range(48)]
+    frame.loc[rows, "created_at"] = pd.date_range("2022-02-01", periods=6, freq="90D").repeat(8)
+    headline, *findings = describe(study_of(frame, categorical=("domain",)), rows).sentences()
+    assert headline == "These clients look coordinated, with shared rare values and bursts of creation."
+    assert findings == [
+        "100% have one of 6 rare values of domain.",
+        "All 48 were created in bursts, on 6 days.",
+    ]

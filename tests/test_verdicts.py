@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from review_tables import NEW, RING, clients, study_of
 
+from fraudlab import Settings, Study
 from fraudlab.data.roles import Choices
 from fraudlab.data.table import prepare
 from fraudlab.data.writing import csv_bytes
@@ -101,6 +102,14 @@ def test_next_weeks_export_picks_the_verdicts_up(ids, change):
     frame = ids(clients())
     verdicts.mark(prepare(frame[:700]), [3, 4], "fraud")
     assert judged(prepare(change(frame))) == dict.fromkeys(frame["client_id"][3:5], "fraud")
+
+
+@pytest.mark.parametrize("dropped", [[], ["client_id"]])
+@pytest.mark.parametrize("change", [{"max_rows": 300}, {"ignore": ("name",)}, {"categorical": ("requests",)}])
+def test_other_settings_for_the_same_table_keep_them(dropped, change):
+    frame = serial(clients()).drop(columns=dropped)
+    verdicts.mark(Study(frame).table, range(800), "fraud")
+    assert (verdicts.standing(Study(frame, Settings(**change)).table).codes == 1).all()
 
 
 def test_weekly_counts_under_opaque_ids_pick_them_up():

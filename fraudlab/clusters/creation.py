@@ -1,6 +1,7 @@
 """How a group came to be: when its clients were created, and whether their ids were issued in a row."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 
 BINS = 60
 BURSTS = {"an hour": 3_600, "a day": 86_400, "a week": 604_800}
+BURST_SHARE = 0.3
 SHORTEST_RUN = 5
 MOST_IDS = 50_000  # a sample would break every run, so larger groups are not searched
 
@@ -29,6 +31,7 @@ class Timeline:
     first: pd.Timestamp
     last: pd.Timestamp
     burst: Burst | None
+    waves: np.ndarray  # the members created on each day with far more of them than chance gives
 
     @classmethod
     def of(cls, times: pd.Series, rows: np.ndarray, sample: np.ndarray) -> "Timeline | None":
@@ -42,12 +45,23 @@ class Timeline:
         moments = pd.to_datetime(edges.round().astype(np.int64), unit="s")
         shares = {"clients": counts, "inside": counts / len(inside), "overall": usual / len(overall)}
         periods = pd.DataFrame({"start": moments[:-1], "end": moments[1:], **shares})
-        return cls(periods, len(inside), _moment(inside[0]), _moment(inside[-1]), _burst(inside, overall))
+        first, last, own = _moment(inside[0]), _moment(inside[-1]), min(len(rows) / len(times), 0.5)
+        return cls(
+            periods, len(inside), first, last, _burst(inside, overall, own), _waves(inside, overall, own)
+        )
+
+    @property
+    def bursty(self) -> bool:
+        return bool(self.burst or self.waves.sum() >= BURST_SHARE * self.dated)
 
     def sentence(self) -> str:
         if burst := self.burst:
             who = some(burst.clients, self.dated)
             return f"{who} were created within {burst.window}, from {day(burst.start)}."
+        if self.bursty:
+            return (
+                f"{some(self.waves.sum(), self.dated)} were created in bursts, on {len(self.waves):,} days."
+            )
         return f"They were created between {day(self.first)} and {day(self.last)}, with no large burst."
 
 
@@ -76,16 +90,28 @@ def _moment(second: float) -> pd.Timestamp:
     return pd.Timestamp(np.datetime64(int(second), "s"))
 
 
-def _burst(inside: np.ndarray, overall: np.ndarray) -> Burst | None:
-    """The shortest window with most of the group, or else the fullest with 30%, and few of everyone."""
+def _others(overall: Any, inside: Any, own: float) -> Any:
+    """A share of everyone, as a share of those outside a group that is `own` of the table."""
+    return np.maximum(overall - own * inside, 0) / (1 - own)
+
+
+def _burst(inside: np.ndarray, overall: np.ndarray, own: float) -> Burst | None:
+    """The shortest window with most of the group, or else the fullest with 30%, and few of the others."""
     found = []
     for window, span in BURSTS.items():
         within = np.searchsorted(inside, inside + span, "right") - np.arange(len(inside))
         start, count = inside[within.argmax()], int(within.max())
-        usual = np.mean((overall >= start) & (overall <= start + span))
-        if count >= max(5, len(inside) * max(0.3, 4 * usual)):
+        usual = _others(np.mean((overall >= start) & (overall <= start + span)), count / len(inside), own)
+        if count >= max(5, len(inside) * max(BURST_SHARE, 4 * usual)):
             found.append(Burst(window, _moment(start), count))
     return max(found, key=lambda burst: min(burst.clients, 0.7 * len(inside)), default=None)
+
+
+def _waves(inside: np.ndarray, overall: np.ndarray, own: float) -> np.ndarray:
+    (days, counts), everyone = np.unique(inside // 86_400, return_counts=True), overall // 86_400
+    usual = np.searchsorted(everyone, days, "right") - np.searchsorted(everyone, days, "left")
+    chance = _others(usual / len(overall), counts / len(inside), own) + 1 / len(overall)
+    return counts[counts >= 5 + 4 * len(inside) * chance]
 
 
 def id_runs(ids: np.ndarray, rows: np.ndarray, sample: np.ndarray) -> tuple[IdRun, ...] | None:

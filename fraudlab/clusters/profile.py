@@ -92,14 +92,24 @@ class Profile:
     def in_runs(self) -> int:
         return sum(run.clients for run in self.runs or ())
 
+    def _pooled(self) -> list[Shared]:
+        """A few rare values of one column that together cover many members, as a ring's domains do."""
+        rare = [
+            s
+            for s in self.of_kind("value")
+            if s.overall < 0.02 and s.share >= max(10 * s.overall, 4 / self.size)
+        ]
+        pools = [[s for s in rare if s.column == first.column] for first in rare]
+        return next((pool for pool in pools if sum(s.share for s in pool) >= TELLING), [])
+
     @property
     def links(self) -> list[str]:
         """The kinds of evidence that one hand made these clients. Anyone may leave a text blank."""
         rare = {shared.kind for shared in self.shared if shared.telling and shared.overall < 0.1}
         found = {
             "repeated text": "template" in rare,
-            "a shared rare value": "value" in rare,
-            "a burst of creations": bool(self.timeline and self.timeline.burst),
+            "shared rare values": "value" in rare or bool(self._pooled()),
+            "bursts of creation": bool(self.timeline and self.timeline.bursty),
             "nearly consecutive ids": self.in_runs >= TELLING * self.size,
         }
         return [name for name, present in found.items() if present]
@@ -120,7 +130,7 @@ class Profile:
             return f"These clients share {what} {blank.column}, which is no sign of a ring."
         if alike or telling:
             verb = "behave" if alike else "look"
-            return f"These clients {verb} alike, but few share a text, a rare value or a burst."
+            return f"These clients {verb} alike, but most share no template, rare value or burst."
         return "Nothing sets these clients apart from the rest."
 
     def sentences(self, quote: bool = False) -> list[str]:
@@ -132,7 +142,10 @@ class Profile:
             if shared.telling:
                 best.setdefault(shared.column, shared)
         found = [shared.sentence(quote) for shared in list(best.values())[:3]]
-        found += [self.timeline.sentence()] if self.timeline and self.timeline.burst else []
+        if (pool := self._pooled()) and pool[0].column not in best:
+            share = percent(sum(shared.share for shared in pool))
+            found.append(f"{share} have one of {len(pool)} rare values of {pool[0].column}.")
+        found += [self.timeline.sentence()] if self.timeline and self.timeline.bursty else []
         if self.runs and self.in_runs >= 0.1 * self.size:
             span = f"; the longest run is from {self.runs[0].first} to {self.runs[0].last}" * quote
             found.append(f"{some(self.in_runs, self.size)} have nearly consecutive ids{span}.")
@@ -168,7 +181,7 @@ def _shared(traits: list[list[Trait]], index: Index) -> tuple[Shared, ...]:
     for trait, share, overall in (found[at] for at in np.argsort(-merit, kind="stable")):
         listed[trait.kind] += 1
         if listed[trait.kind] <= LISTED:
-            best.append(Shared(*trait, share, overall))
+            best.append(Shared(trait.kind, trait.column, trait.value, share, overall))
     return tuple(best)
 
 

@@ -64,7 +64,10 @@ def derive(study: "Study", rows: np.ndarray) -> Rule:
     frames = study.table.frame.iloc[positives], study.table.frame.iloc[negatives]
     conditions = list(dict.fromkeys(_candidates(study, positives, frames[0])))
     weight = len(unwanted) / len(negatives) * len(positives) / len(wanted)
-    chosen = conditions and _search(*(_bits(conditions, frame) for frame in frames), len(positives), weight)
+    if not conditions:
+        raise UserError("A rule needs columns to test; check the column roles.")
+    inside, outside = (_bits(conditions, frame) for frame in frames)
+    chosen = _search(inside, outside, len(positives), weight)
     if not chosen:
         raise UserError("No short rule tells these clients from the rest; try a tighter group.")
     return Rule(tuple(conditions[at] for at in chosen))
@@ -88,7 +91,8 @@ def _sides(study: "Study", rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     member, labels = np.zeros(len(study.labels), bool), study.labels
     member[rows] = True
     wanted, unwanted = member & study.train, ~member & study.train
-    if np.count_nonzero(labels[rows] == 1) >= max(np.count_nonzero(labels[rows] == 0), FEWEST_MEMBERS):
+    fraud, legitimate = (int(np.count_nonzero(labels[rows] == label)) for label in (1, 0))
+    if fraud >= max(legitimate, FEWEST_MEMBERS):
         wanted, unwanted = wanted & (labels != 0), (unwanted & (labels != 1)) | (labels == 0)
     if np.count_nonzero(wanted) < FEWEST_MEMBERS:
         raise UserError(

@@ -40,7 +40,7 @@ def show(study: Study, rows: np.ndarray, title: str, receipt: bool = True) -> No
             prompt = f"Mark all {len(rows):,}" if len(rows) > 1 else "Mark it"
             review_verdicts.buttons(study, rows, f"Group: {title}", "group", prompt)
             if receipt:
-                review_verdicts.receipt(study)
+                review_verdicts.receipt(study, f"Group: {title}")
         drawers = (
             lambda: _common(study, found),
             lambda: _apart(found),
@@ -73,7 +73,7 @@ def _common(study: Study, found: Profile) -> None:
         _repeats(found)
     with right:
         if found.timeline:
-            when = "When they were created." if found.timeline.burst else found.timeline.sentence()
+            when = "When they were created." if found.timeline.bursty else found.timeline.sentence()
             say(f"{when} {KEY}", muted=True)
             widgets.chart(charts.timeline(found.timeline), "creation timeline")
         if words := found.of_kind("word"):

@@ -227,16 +227,17 @@ def record(study: Study, now: Standing) -> None:
 
 def offer_lookalikes(study: Study, now: Standing) -> None:
     """Verdicts on the same ids in a table that does not look like this one are used only on request."""
-    for book, name, count in () if now.book else verdicts.lookalikes(study.table):
-        with st.container(horizontal=True, vertical_alignment="center"):
-            say(
-                f"{_count(count, 'id')} here had a verdict in {name}, "
-                "which does not seem to hold the same clients.",
-                muted=True,
-            )
-            if st.button("Same clients: use those verdicts", key=f"adopt-{book}", type="tertiary"):
-                verdicts.adopt(study.table, book)
-                st.rerun()
+    if now.book or not (found := verdicts.lookalikes(study.table)):
+        return
+    book, name, count = max(found, key=lambda lookalike: lookalike[2])
+    with st.container(horizontal=True, vertical_alignment="center", key="controls-lookalike"):
+        say(
+            f"{_count(count, 'id')} here had a verdict in {name}, which seems to hold other clients.",
+            muted=True,
+        )
+        if st.button("Same clients: use those verdicts", type="tertiary", icon=":material/link:"):
+            verdicts.adopt(study.table, book)
+            st.rerun()
 
 
 def _learn_from(book: str | None, revision: int) -> None:

@@ -36,13 +36,13 @@ def buttons(study: Study, rows: np.ndarray, source: str, place: str, prompt: str
         )
 
 
-def receipt(study: Study) -> None:
-    """What this tab last did, with its undo; or why it could not be saved."""
+def receipt(study: Study, source: str = "") -> None:
+    """What this tab last did (from `source`, if given), with its undo; or why it could not be saved."""
     if failure := st.session_state.pop("verdict-failure", None):
         st.error(literal(failure), icon=":material/error:")
     done = [d for d in st.session_state.get("verdicts-done", []) if d[0] == study.identity]
-    if done:
-        _, revision, words = done[-1]
+    if done and source in ("", done[-1][3]):
+        _, revision, words, _ = done[-1]
         with st.container(horizontal=True, vertical_alignment="center"):
             st.markdown(f":green[:material/check_circle:] {literal(words)}", width="content")
             st.button(
@@ -74,6 +74,6 @@ def _mark(study: Study, rows: np.ndarray, verdict: str, note: str, source: str) 
         return
     who = f"{len(rows):,} clients" if len(rows) > 1 else f"client {study.table.ids[rows[0]][:40]}"
     state.setdefault("verdicts-done", []).append(
-        (study.identity, revision, f"Saved: {who} marked {verdict}.")
+        (study.identity, revision, f"Saved: {who} marked {verdict}.", source)
     )
     state["verdicts-given"] = state.get("verdicts-given", 0) + 1
