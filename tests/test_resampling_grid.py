@@ -48,6 +48,7 @@ def test_the_quick_forest_is_scikit_learns(seed):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(400, rng.integers(1, 20)))
     X = np.where(rng.random(X.shape[1]) < 0.5, X, (X / 3).round()).astype(np.float32)  # ties and flat columns
+    X[:, 1::4] = rng.integers(4, size=X[:, 1::4].shape) * 6e-8  # too close to split
     y, weight = (X[:300, 0] + rng.normal(size=300) > 1).astype(int), rng.random(300) if seed % 2 else None
     depth = [1, 5, None][seed % 3]
     forest = RandomForestClassifier(8, max_depth=depth, min_samples_split=2 + seed, random_state=seed)

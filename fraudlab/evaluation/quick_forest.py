@@ -12,6 +12,7 @@ from numba import njit
 
 _MAX_SEED = 2**31 - 1
 _TIE = np.float32(1e-7)  # values closer than this are not split
+_FLAT, _NO_CUT = -np.inf, -1e300  # the merit of a column with one value, and with a chain of ties
 _FREE = ("n_estimators", "max_depth", "min_samples_split", "random_state", "n_jobs")
 compiled = njit(cache=True, nogil=True)
 
@@ -90,7 +91,7 @@ def _choose(
     """
     order, flat = columns
     wanted, untried, redrawn, found = int(np.sqrt(len(order))), len(order), 0, 0
-    best, best_column, best_threshold = -np.inf, -1, 0.0
+    best, best_column, best_threshold = _NO_CUT, -1, 0.0
     while untried > known + found and (
         untried == len(order) or len(order) - untried + redrawn + found < wanted
     ):
@@ -102,7 +103,7 @@ def _choose(
             merit, threshold = _best_cut(table, order[place], drawn, rows, sizes, scratch)
             if merit > best:
                 best, best_column, best_threshold = merit, order[place], threshold
-            if merit == -np.inf:
+            if merit == _FLAT:
                 target, found = known + found, found + 1
             else:
                 target = untried = untried - 1
@@ -119,7 +120,8 @@ def _best_cut(table: Any, column: int, drawn: Any, rows: Any, sizes: Any, scratc
     """Minus the least weighted Gini impurity of a cut in this column, and where it is."""
     values, counts = table[0][column], scratch[0]
     present = _count(table[1][column], table[2], drawn, rows, counts, scratch[1])
-    best, threshold, left_0, left_1 = -np.inf, 0.0, 0.0, 0.0
+    best = _FLAT if values[present[-1]] <= values[present[0]] + _TIE else _NO_CUT
+    threshold, left_0, left_1 = 0.0, 0.0, 0.0
     for index, rank in enumerate(present):
         left_0, left_1 = left_0 + counts[rank, 0], left_1 + counts[rank, 1]
         counts[rank, 0] = counts[rank, 1] = 0
