@@ -152,6 +152,8 @@ def test_awkward_and_repeated_headers_keep_their_own_names():
         ('text\nfirst; second\n"third, fourth"\nfifth | sixth\n', ["text"], 3),
         ("id   requests label\n a1        20     1 \n b2         3     0\n", ["id", "requests", "label"], 2),
         ("app name\nGig finder\nRoad mix\n", ["app name"], 2),
+        ("a,b,,\n" + "x,y,,\n" * 30 + "x,y,z,z\n", ["a", "b", "Unnamed: 2", "Unnamed: 3"], 31),
+        ("spam,text\n" + "spam,a b c d e f\n" * 5, ["spam", "text"], 5),
         ("text\ncall 555\nwin 100\ntop 10\n", ["text"], 3),
         ("created at\n2024-01-31 10:00\n", ["created at"], 1),
         ('"a""); b; c","d; e"\n' + '"f""); g; h","i; j"\n' * 3, ['a"); b; c', "d; e"], 3),
@@ -219,8 +221,9 @@ def test_a_damaged_file_gives_a_table_or_one_sentence(kind, place, lost, noise):
         (FILES["workbook"][:-200], "not a workbook"),
         (CLEAN.encode("utf-16-le"), "UTF-8"),
         ("id name label\na Gig finder 1\nb Road mix 0\n", "Line 2 .* 4 cells"),
+        ("ham\tSee you at the station\n" + "ham\tOk\nspam\tWin\n" * 3, "names the columns"),
     ],
-    ids=range(13),
+    ids=range(14),
 )
 def test_a_bad_file_is_refused_with_its_cause(content, cause):
     with pytest.raises(UserError, match=cause):

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import json
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,9 @@ from fraudlab.data.names import vocabulary
 # What people write for "no value" where a number, a time or a label belongs. In text they are words.
 MISSING = vocabulary(r"na n/a n.a. nan nat null none nil unknown missing undefined <na> #n/a \n ? - -- – — .")
 MISSING |= {"", "#div/0!", "#value!", "#num!", "#ref!"}
+# Spreadsheets save truth values in their own language.
+TRUE_WORDS = vocabulary("true t yes y wahr vrai verdadero verdadeiro vero waar sant")
+FALSE_WORDS = vocabulary("false f no n falsch faux falso onwaar falskt")
 
 
 def cell_text(cell: object) -> str:
@@ -43,6 +47,14 @@ def text_array(cells: list[object]) -> pa.Array:
         return pa.array(texts, pa.string())
     except UnicodeEncodeError:
         return pa.array([text.encode(errors="replace") for text in texts], pa.string())
+
+
+def raw_bytes(cells: pa.ChunkedArray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Each chunk of `pa.string()` cells as its bytes and their bounds, for scans that Arrow makes slowly."""
+    for chunk in filter(len, cells.chunks):
+        _, offsets, data = chunk.buffers()
+        bounds = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
+        yield np.frombuffer(data or b"", np.uint8), bounds
 
 
 def to_text(series: pd.Series) -> pd.Series:

@@ -21,6 +21,8 @@ def _readings(series: pd.Series) -> pd.DataFrame:
     """For each such date, the number 20240201 under each order; 0 where the order gives no date."""
     text = to_text(series.iloc[: 0 if series.dtype.kind in "biufM" else None]).str.strip()
     dates = text[text.str.match(DAY_MONTH)].drop_duplicates()
+    if dates.empty:
+        return pd.DataFrame(columns=list(ORDERS), index=dates, dtype=int)
     parts = [dates.str.replace(DAY_MONTH, rf"\{group}", regex=True) for group in (1, 2, 3)]
     readings = {}
     for order in ORDERS:

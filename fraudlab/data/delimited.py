@@ -166,18 +166,18 @@ def _try_layout(source: Source, layout: _Layout) -> tuple[float, _Layout]:
 
 def _survey(source: Source, layout: _Layout) -> tuple[_Layout, bool]:
     """One quick pass over the bytes: enforce the limits, and see whether Arrow would read them rightly."""
-    edges = np.frombuffer(f'{layout.separator}"\r\n'.encode(), np.uint8)
+    is_edge = np.isin(np.arange(256), list(f'{layout.separator}"\r\n'.encode()))
     quotes, stray, escaped = 0, False, False
     regular = source.encoding == "utf_8_sig" and not layout.padded and "\r" not in "".join(layout.header)
     for block in source.blocks():
         if source.encoding == "utf_16":
             continue
-        data = np.frombuffer(b"\n" + block.removeprefix(b"\xef\xbb\xbf") + b"\n", np.uint8)
+        data = np.frombuffer(b"\n%b\n" % block.removeprefix(b"\xef\xbb\xbf"), np.uint8)
         found, returns = np.flatnonzero(data == ord('"')), np.flatnonzero(data == ord("\r"))
         lone = returns[data[returns + 1] != ord("\n")]
         regular &= b"\0" not in block and bool(((quotes + np.searchsorted(found, lone)) % 2).all())
         before, after = data[found[quotes % 2 :: 2] - 1], data[found[1 - quotes % 2 :: 2] + 1]
-        stray |= not np.isin(np.r_[before, after], edges).all()
+        stray |= not (is_edge[before].all() and is_edge[after].all())
         escaped |= bool((data[found - 1] == ord("\\")).any())
         quotes += len(found)
     if stray or quotes % 2:

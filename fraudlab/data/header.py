@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from fraudlab.data import names
 
 _VALUE = re.compile(r"[+-]?\d[\d.,:/ TZ-]*")
+_SENTENCE_WORDS = 5
 _NUMBER = re.compile(r"[+-]?\d*[.,]?\d+([eE][+-]?\d+)?")
 
 
@@ -16,7 +17,7 @@ def extent(row: Sequence[str]) -> int:
 
 
 def _filled(row: Sequence[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+    return len(row) - list(map(str.strip, row)).count("")
 
 
 def _has_values(row: Sequence[str]) -> bool:
@@ -29,11 +30,19 @@ def usual_length(rows: Sequence[Sequence[str]]) -> int:
     return max(lengths, key=lambda length: (lengths[length], length), default=0)
 
 
+def _width(body: Sequence[Sequence[str]]) -> int:
+    """The columns in use, less any on the right that only catch the overflow of a few rows."""
+    counts = [_filled(column) for column in zip(*body, strict=True)]
+    while len(counts) > 2 and counts[-1] <= len(body) // 10:
+        counts.pop()
+    return sum(map(bool, counts))
+
+
 def find_header(rows: Sequence[Sequence[str]]) -> int | None:
     """The first row that names most columns, unless it is a caption like `Exported, 2024-01-31`."""
     length = usual_length(rows)
     body = [row for row in rows if len(row) == length]
-    width = sum(any(cell.strip() for cell in column) for column in zip(*body, strict=True))
+    width = _width(body)
     wide = [
         place
         for place, row in enumerate(rows)
@@ -67,8 +76,12 @@ def is_total(header: Sequence[str], row: Sequence[str]) -> bool:
     )
 
 
-def is_data(header: Sequence[str]) -> bool:
-    """Whether the supposed header is really a row of values."""
+def is_data(header: Sequence[str], columns: Sequence[Sequence[str]]) -> bool:
+    """Whether the supposed header is really a row of values: numbers, or a class beside a sentence."""
+    if any(len(cell.split()) >= _SENTENCE_WORDS for cell in header):
+        pairs = zip(header, columns, strict=True)
+        if any(name.strip() and column.count(name) >= 3 for name, column in pairs):
+            return True
     numbers = [cell.strip() for cell in header if _VALUE.fullmatch(cell.strip())]
     return len(numbers) >= len(header) / 2 and (
         len(set(numbers)) < len(numbers) or any(re.fullmatch(r"-?\d+[.,]\d+", cell) for cell in numbers)

@@ -13,6 +13,7 @@ from fraudlab.data.times import holds_times
 Kind = Literal["empty", "counter", "identifier", "time", "numeric", "categorical", "text"]
 
 _ADDRESS = r"(?i)[a-z][a-z0-9+.-]*://\S*|www\.\S+|\S+@\S+\.\S+|\d+(\.\d+){3}|[0-9a-f]*(:[0-9a-f]*){2,7}"
+_PHRASE_GAPS = 6
 _ENOUGH = 20  # fewer rows than this are all different by chance
 
 
@@ -74,6 +75,9 @@ def _word_kind(name: str, series: pd.Series, sample: pd.Series) -> Kind:
         return "empty"
     variety = sample.nunique() / len(sample)
     gaps = sample.str.count(r"\s+")
+    written = names.is_text(name) and names.words(name)[-1] != "name"
+    if variety <= 0.1 and gaps.mean() < _PHRASE_GAPS and not written:
+        return "categorical"  # picked from a list, such as `High School or equivalent`
     if names.is_text(name):
         return "text" if variety > 0.2 or sample.nunique() > 300 or gaps.mean() >= 2 else "categorical"
     if (gaps > 0).mean() < 0.05 and sample.str.isascii().mean() > 0.8:  # single words: codes, or handles

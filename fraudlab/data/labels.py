@@ -4,19 +4,20 @@ import numpy as np
 import pandas as pd
 
 from fraudlab.data import names
-from fraudlab.data.cells import MISSING, spread
+from fraudlab.data.cells import FALSE_WORDS, MISSING, TRUE_WORDS, spread
 from fraudlab.data.values import Ambiguous, to_categories
 from fraudlab.errors import UserError
 
-_YES, _NO = names.vocabulary("1 true t yes y positive"), names.vocabulary("0 -1 false f no n negative")
+_YES, _NO = TRUE_WORDS | {"1", "positive"}, FALSE_WORDS | {"0", "-1", "negative"}
 _BAD = names.vocabulary(
     "fraud fraudulent fraudster bot abuse abusive spam spammer malicious fake scam attack banned suspended "
-    "deleted bad anomaly"
+    "deleted bad anomaly phishing"
 )
 _GOOD = names.vocabulary("legit legitimate human genuine benign normal honest ham good clean real ok active")
 _GOOD |= {f"{no}{gap}{word}" for no in ("not", "non", "no") for gap in ("", " ", "_", "-") for word in _BAD}
 _UNLABELLED = (MISSING - {"none"}) | {"unlabelled", "unlabeled", "unreviewed", "pending", "unsure"}
 _PLAIN_NAMES = ("label", "labels", "target", "class", "y", "ground_truth")
+_FILLER = names.vocabulary("is was flag label status confirmed found")
 _MAX_CLASSES = 50
 
 
@@ -32,7 +33,7 @@ def classes(series: pd.Series) -> list[str]:
 
 def _rank(name: str, series: pd.Series) -> int | None:
     """How surely this is the label: lower is surer, and None is not at all."""
-    core = [word for word in names.words(name) if word not in ("is", "was", "flag", "label", "status")]
+    core = [word for word in names.words(name) if word not in _FILLER]
     named = len(core) == 1 and core[0] in _BAD
     plain = names.key(name) in _PLAIN_NAMES or names.words(name)[-1] == "label"
     if not (named or plain) and series.dtype.kind in "biufM":

@@ -15,12 +15,12 @@ def vocabulary(text: str) -> frozenset[str]:
 _ID = vocabulary("id uuid guid uid clientid appid userid accountid ownerid")
 _MEASURE = vocabulary("n num count distinct unique per has is avg mean share get put post delete patch")
 _COUNTS = vocabulary("n num count requests calls get put post")
-_OWNER = vocabulary("owner ownerid developer creator org organization organisation tenant team parent")
+_OWNER = vocabulary("owner ownerid developer creator author org organization organisation tenant team parent")
 _SHARED = vocabulary("uri uris url urls email ip domain host website homepage agent useragent phone zip asn")
-_SHARED |= vocabulary("city country region category class type plan tier language locale")
+_SHARED |= vocabulary("city country region location category class type plan tier language locale industry")
 _TEXT = vocabulary(
     "name description desc text title bio about summary comment comments notes note message purpose "
-    "username appname nombre descripcion descripción nom beschreibung"
+    "content body username appname nombre descripcion descripción nom beschreibung"
 )
 _TIME = vocabulary("time timestamp date datetime at on ts epoch created registered joined seen signup")
 _BIRTH = vocabulary("created creation create registered registration signup joined first opened")
@@ -78,6 +78,11 @@ def is_surely_text(name: str) -> bool:
 def is_time(name: str) -> bool:
     """Could name a moment."""
     return not _TIME.isdisjoint(words(name)) and not _measures(name)
+
+
+def is_plain_time(name: str) -> bool:
+    """Names the row's own moment, and not that of some event which may not have happened."""
+    return set(words(name)) <= {"date", "time", "datetime", "timestamp", "utc"}
 
 
 def is_birth(name: str) -> bool:

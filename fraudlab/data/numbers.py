@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fraudlab.data.cells import filled, to_text
+from fraudlab.data.cells import FALSE_WORDS, TRUE_WORDS, filled, to_text
 
 # Exactly what Arrow can cast. In Python, `\d` and `(?i)` would also match other scripts' digits and letters.
 _PLAIN = r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?|[iI]nf(inity)?|INF(INITY)?)"
@@ -14,7 +14,8 @@ _EXPONENT = r"([eE][+-]?\d+)?"
 _WITH_POINT = rf"[+-]?([1-9]\d{{0,2}}(,\d\d)*(,\d{{3}})+|\d*)(\.\d*)?{_EXPONENT}"
 _WITH_COMMA = rf"[+-]?([1-9]\d{{0,2}}(\.\d{{3}})+|\d*)(,\d+)?{_EXPONENT}"
 EITHER_WAY = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
-_TRUTH = {"true": 1.0, "yes": 1.0, "y": 1.0, "t": 1.0, "false": 0.0, "no": 0.0, "n": 0.0, "f": 0.0}
+_LONGEST = 80  # characters in a number
+_TRUTH = dict.fromkeys(TRUE_WORDS, 1.0) | dict.fromkeys(FALSE_WORDS, 0.0)
 
 
 def _bare(text: pd.Series) -> pd.Series:
@@ -53,7 +54,7 @@ def _cast(text: pd.Series) -> np.ndarray:
 
 def _parse(text: pd.Series) -> np.ndarray:
     plain = text.str.fullmatch(_PLAIN)
-    if not filled(text[~plain]).empty:
+    if text[~plain].str.contains("[0-9０-９]").any():
         text = pd.Series(pc.utf8_normalize(pa.array(text), "NFKC"), dtype="str").set_axis(text.index)
         text = respell(text, decimal_mark(text))
         plain = text.str.fullmatch(_PLAIN)
@@ -76,6 +77,8 @@ def holds_numbers(series: pd.Series) -> bool:
     if series.dtype.kind in "biufM":
         return series.dtype.kind != "M"
     cells = filled(series)
+    if (cells.str.len() > _LONGEST).mean() > 0.05:
+        return False
     truths = cells.str.lower().isin(_TRUTH)
     if truths.any() and not truths.all() and not cells[~truths].isin(["0", "1"]).all():
         cells = cells.mask(truths, "word")  # the F among M and F

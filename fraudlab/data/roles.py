@@ -135,7 +135,7 @@ def _guess_time(frame: pd.DataFrame, kinds: dict[str, Kind]) -> str | None:
         if kind == "time"
         and not names.is_outcome(name)
         and {"last", "updated", "modified", "expires"}.isdisjoint(names.words(name))
-        and (names.is_birth(name) or is_blank(frame[name]).mean() <= 0.05)
+        and (names.is_birth(name) or names.is_plain_time(name) or is_blank(frame[name]).mean() <= 0.05)
     ]
     return min(times, key=lambda name: (not names.is_birth(name), "owner" in name.lower()), default=None)
 

@@ -3,12 +3,13 @@
 from contextlib import suppress
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fraudlab.data import names
-from fraudlab.data.cells import to_text
+from fraudlab.data.cells import raw_bytes, to_text
 from fraudlab.data.numbers import EITHER_WAY, decimal_mark, holds_numbers, respell
 from fraudlab.data.times import from_iso
 from fraudlab.errors import UserError
@@ -101,24 +102,27 @@ def _nulled(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return pc.if_else(blank, pa.scalar(None, cells.type), trimmed) if pc.any(blank).as_py() else trimmed
 
 
-def _has_codes(values: pa.ChunkedArray, whole: bool) -> bool:
+def _has_codes(values: pa.ChunkedArray) -> bool:
     """Whether any number is really a code. The slow pattern only sees cells that could match it."""
-    length = pc.binary_length(values)
-    zero = pc.and_(pc.starts_with(values, "0"), pc.greater(length, 1))
-    zero = zero if whole else pc.and_not(zero, pc.starts_with(values, "0."))
-    suspect = pc.or_(zero, pc.greater(length, 15))
-    suspect = suspect if whole else pc.or_(suspect, pc.starts_with(values, "+"))
-    return _any(values.filter(suspect), _CODE)
+    suspects = []
+    for data, bounds in raw_bytes(values):
+        padded, length = np.append(data, np.zeros(2, np.uint8)), np.diff(bounds)
+        first, second = (padded[at:].take(bounds[:-1]) for at in (0, 1))
+        odd = (first == ord("0")) & (length > 1) | (length > 15)
+        suspects.append(odd & (second != ord(".")) | (first == ord("+")))
+    suspect = np.concatenate(suspects)
+    return bool(suspect.any()) and _any(values.filter(suspect), _CODE)
 
 
 def _numbers(values: pa.ChunkedArray) -> pa.ChunkedArray | None:
-    for kind in (pa.int64(), pa.float64()):
-        numbers = _cast(values, kind)
-        if numbers is not None:
-            whole = kind == pa.int64()
-            lossy = _has_codes(values, whole) or (not whole and pc.any(pc.is_nan(numbers)).as_py())
-            return None if lossy or values.null_count == len(values) else numbers
-    return None
+    if values.null_count == len(values):
+        return None
+    numbers = _cast(values, pa.int64())
+    if numbers is None:
+        numbers = _cast(values, pa.float64())
+        if numbers is None or pc.any(pc.is_nan(numbers)).as_py():
+            return None
+    return None if _has_codes(values) else numbers
 
 
 def natural(cells: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -35,17 +35,28 @@ def prepare(frame: pd.DataFrame, choices: Choices | None = None) -> Table:
     roles = guess_roles(frame, choices)
     if not (roles.text or roles.numeric or roles.categorical):
         raise UserError("The table has no column to learn from; add text, numbers or categories.")
-    conformed = conform(frame, roles)
+    conformed, unread = conform_with_notes(frame, roles)
     labels = np.full(len(frame), -1, np.int8)
     if roles.label is not None and roles.positive is not None:
         labels = to_labels(frame[roles.label], roles.positive)
-    notes = _id_notes(conformed, roles) + _label_notes(frame, roles) + _cell_notes(frame, conformed, roles)
+    notes = _id_notes(conformed, roles) + _label_notes(frame, roles) + unread
     notes += _ignored_notes(frame, roles, choices or Choices())
     return Table(conformed, roles, ids_of(conformed, roles), labels, tuple(notes))
 
 
 def conform(frame: pd.DataFrame, roles: Roles) -> pd.DataFrame:
     """Columns renamed and converted to fit `roles`. The id, the label and ignored columns may be absent."""
+    return _converted(_renamed(frame, roles), roles)
+
+
+def conform_with_notes(frame: pd.DataFrame, roles: Roles) -> tuple[pd.DataFrame, list[str]]:
+    """`conform`, and a sentence for each column with cells that could not be read."""
+    frame = _renamed(frame, roles)
+    conformed = _converted(frame, roles)
+    return conformed, _cell_notes(frame, conformed, roles)
+
+
+def _renamed(frame: pd.DataFrame, roles: Roles) -> pd.DataFrame:
     frame, role = _plain(frame), roles.by_column()
     headers, exact = names.Headers(frame.columns), frozenset(role)
     found = {name: headers.find(name, exact) for name in role}
@@ -56,7 +67,11 @@ def conform(frame: pd.DataFrame, roles: Roles) -> pd.DataFrame:
         )
         raise UserError(f"The table lacks {listed}, which the model was trained on; add what is missing.")
     renamed = {column: name for name, column in found.items() if column is not None}
-    frame = frame.set_axis([renamed.get(column, column) for column in frame.columns], axis=1)
+    return frame.set_axis([renamed.get(column, column) for column in frame.columns], axis=1)
+
+
+def _converted(frame: pd.DataFrame, roles: Roles) -> pd.DataFrame:
+    role = roles.by_column()
     return pd.DataFrame({name: _convert(frame[name], role.get(name), roles) for name in frame}, copy=False)
 
 

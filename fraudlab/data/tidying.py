@@ -1,10 +1,12 @@
 """Taking out of a sheet or a CSV file what is there for people and is not data."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fraudlab.data.cells import raw_bytes
 from fraudlab.data.formulas import FORMULA
 from fraudlab.data.header import is_data, is_total
 from fraudlab.errors import UserError
@@ -12,10 +14,12 @@ from fraudlab.errors import UserError
 
 def tidied(tables: Iterator[pa.Table], file: str) -> Iterator[pa.Table]:
     """The tables without empty rows, repeated headers or a closing row of totals."""
-    last = _without_filler(next(tables))
-    if is_data(last.column_names):
+    first = next(tables)
+    rest = filter(len, map(_without_filler, chain([first], tables)))
+    last = next(rest, first.slice(0, 0))
+    if is_data(last.column_names, [cells.to_pylist() for cells in last.slice(0, 100).columns]):
         raise UserError(f"{file} starts with values; add a first row that names the columns.")
-    for table in filter(len, map(_without_filler, tables)):
+    for table in rest:
         yield last
         last = table
     total = len(last) and is_total(last.column_names, [cells[-1].as_py() for cells in last.columns])
@@ -24,13 +28,16 @@ def tidied(tables: Iterator[pa.Table], file: str) -> Iterator[pa.Table]:
 
 def unguarded(table: pa.Table) -> pa.Table:
     """The table as it was before a CSV writer guarded its formulas."""
-    headers = _unguarded(pa.array(table.column_names, pa.string())).to_pylist()
+    headers = _unguarded(pa.chunked_array([table.column_names], pa.string())).to_pylist()
     return pa.table([_unguarded(cells) for cells in table.columns], names=headers)
 
 
 def _unguarded(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     """Without the apostrophe that keeps a formula as text in a CSV file."""
-    if not pc.any(pc.starts_with(cells, "'")).as_py():
+    if (
+        not any(ord("'") in data for data, _ in raw_bytes(cells))
+        or not pc.any(pc.starts_with(cells, "'")).as_py()
+    ):
         return cells
     return pc.replace_substring_regex(cells, f"^'({FORMULA})", r"\1")
 
