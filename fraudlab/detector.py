@@ -14,7 +14,7 @@ from fraudlab.clusters.atlas import Atlas
 from fraudlab.clusters.purity import Tally
 from fraudlab.data.reading import read_chunks
 from fraudlab.data.roles import Roles
-from fraudlab.data.table import conform, ids_of
+from fraudlab.data.table import conform, conform_with_notes, ids_of
 from fraudlab.errors import UserError
 from fraudlab.features.behaviour import Behaviour
 from fraudlab.features.drift import Baseline
@@ -72,13 +72,11 @@ class Detector:
     def roles(self) -> Roles:
         return self.behaviour.roles
 
-    def with_id(self, column: str | None) -> "Detector":
-        """The same detector for files whose ids are in `column`."""
-        roles = replace(
-            self.roles,
-            id=column or self.roles.id,
-            ignored=tuple(c for c in self.roles.ignored if c != column),
-        )
+    def reading(self, *, id: str | None = None, date_order: str | None = None) -> "Detector":
+        """The same detector for files with another id column, or with dates in another order."""
+        old = self.roles
+        ignored = tuple(column for column in old.ignored if column != id)
+        roles = replace(old, id=id or old.id, ignored=ignored, date_order=date_order or old.date_order)
         return replace(self, behaviour=replace(self.behaviour, roles=roles))
 
     def predict(
@@ -91,7 +89,8 @@ class Detector:
 
         A file is read in chunks. `run` may apply `score_batch` to them elsewhere, keeping their order.
         """
-        batches = self._batches(source, vectors)
+        context, notes = self._survey(source)
+        batches = self._batches(source, context, self._own_vectors(vectors, len(context)))
         frames, counts = zip(*(run(batches) if run else map(self.score_batch, batches)), strict=True)
         result = pd.concat(frames, ignore_index=True)
         if self.cutoff.budget is not None:  # each batch spent the whole budget; only the best of all stay
@@ -101,7 +100,7 @@ class Detector:
                 result["cluster_flagged"].to_numpy(),
             )
             result = result.assign(flagged=flagged, reasons=result["reasons"].where(flagged, ""))
-        result.attrs["warnings"] = self.baseline.warnings(sum(counts))
+        result.attrs["warnings"] = notes + self.baseline.warnings(sum(counts))
         for warning in result.attrs["warnings"]:
             warnings.warn(warning, stacklevel=2)
         return result
@@ -137,26 +136,31 @@ class Detector:
         components = self.basis.project(vectors) if self.basis and vectors is not None else None
         return Inputs(self.behaviour.words(batch.frame), matrix, features, vectors, components)
 
-    def _batches(
-        self, source: pd.DataFrame | str | Path, vectors: np.ndarray | str | Path | None
-    ) -> Iterator[Batch]:
-        """Two passes: bursts and shared values are counted over the whole file, then each chunk is scored."""
-        histories = [self.behaviour.history(frame) for frame in self._chunks(source) if len(frame)]
+    def _survey(self, source: pd.DataFrame | str | Path) -> tuple[np.ndarray, list[str]]:
+        """A first pass, to count bursts and shared values over the whole file and to note unreadable cells."""
+        histories, notes = [], list[str]()
+        for chunk in _chunks(source):
+            frame, found = conform_with_notes(chunk, self.roles)
+            histories.append(self.behaviour.history(frame))
+            notes = notes or list(found)
         if not histories:
             raise UserError("The table has no rows; give it one row a client under a header.")
-        context = History.concat(histories).counts(self.behaviour.stored)
-        own, start = self._own_vectors(vectors, len(context)), 0
-        for frame in filter(len, self._chunks(source)):
-            progress.report(start / len(context), "Scoring clients")
-            rows = slice(start, start + len(frame))
-            yield Batch(start, frame, context[rows], None if own is None else np.asarray(own[rows]))
-            start = rows.stop
+        return History.concat(histories).counts(self.behaviour.stored), notes
 
-    def _chunks(self, source: pd.DataFrame | str | Path) -> Iterator[pd.DataFrame]:
-        if not isinstance(source, pd.DataFrame):
-            return (conform(chunk, self.roles) for chunk in read_chunks(source, CHUNK))
-        frame = conform(source, self.roles)
-        return (frame[start : start + CHUNK] for start in range(0, len(frame), CHUNK))
+    def _batches(
+        self, source: pd.DataFrame | str | Path, context: np.ndarray, own: np.ndarray | None
+    ) -> Iterator[Batch]:
+        start = 0
+        for chunk in _chunks(source):
+            progress.report(start / len(context), "Scoring clients")
+            rows = slice(start, start + len(chunk))
+            yield Batch(
+                start,
+                conform(chunk, self.roles),
+                context[rows],
+                None if own is None else np.asarray(own[rows]),
+            )
+            start = rows.stop
 
     def _own_vectors(self, vectors: np.ndarray | str | Path | None, rows: int) -> np.ndarray | None:
         if self.basis is None or (vectors is None and self.model):
@@ -171,6 +175,12 @@ class Detector:
                 f"The vectors have {own.shape[1]} numbers each, but the model was trained on {len(self.basis.mean)}."
             )
         return own
+
+
+def _chunks(source: pd.DataFrame | str | Path) -> Iterator[pd.DataFrame]:
+    if isinstance(source, pd.DataFrame):
+        return (source.iloc[start : start + CHUNK] for start in range(0, len(source), CHUNK))
+    return filter(len, read_chunks(source, CHUNK))
 
 
 def prediction_frame(

@@ -36,7 +36,7 @@ class Settings:
     categorical: tuple[str, ...] = ()
     ignore: tuple[str, ...] = ()
     keep: tuple[str, ...] = ()
-    date_order: Literal["dmy", "mdy"] | None = None
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
     max_rows: int | None = None
     # Text
     model: str = THESIS_MODEL

@@ -144,6 +144,10 @@ def roles_without(table: Table, leaks: tuple[Leak, ...], keep: tuple[str, ...]) 
     text, numeric, categorical = (
         tuple(c for c in role if c not in out) for role in (roles.text, roles.numeric, roles.categorical)
     )
+    if not (text or numeric or categorical):
+        raise UserError(
+            f"Column {out[0]!r} gives the label away, and there is nothing else to learn from; add columns, or --keep it."
+        )
     time = None if roles.time in out else roles.time
     return replace(
         roles, text=text, numeric=numeric, categorical=categorical, time=time, ignored=(*roles.ignored, *out)

@@ -9,6 +9,7 @@ from PIL import ImageColor
 
 from fraudlab.charts import theme
 from fraudlab.data.cells import to_text
+from fraudlab.data.names import distinct
 
 if TYPE_CHECKING:
     from fraudlab.study import Study
@@ -86,7 +87,12 @@ def by_column(values: pd.Series) -> Paint:
         ranks = np.where(values.isna(), np.nan, np.searchsorted(edges, numbers) / (STEPS - 1))
         return _ramp(ranks, theme.VALUE_RAMP, names, "Blank")
     common = sample.value_counts().index[:8]
-    names = [name[:24] or "(blank)" for name in to_text(pd.Series(common))]
+    names = distinct(
+        [
+            name if len(name) <= 26 else f"{name[:10]}…{name[-15:]}"
+            for name in to_text(pd.Series(common)).replace("", "(blank)")
+        ]
+    )
     return _named(
         (common.get_indexer(values) + 1).astype(np.uint8),
         ("Other", *names),

@@ -41,7 +41,7 @@ def add_table_options(parser: argparse.ArgumentParser, table_optional: bool = Fa
         parser.add_argument(f"--{name.replace('_', '-')}", help=purpose)
     for name, purpose in _SEVERAL.items():
         parser.add_argument(f"--{name}", nargs="+", action="extend", metavar="COLUMN", help=purpose)
-    parser.add_argument("--date-order", choices=["dmy", "mdy"], help="how to read a date like 01/02/2024")
+    add_date_order(parser)
     parser.add_argument(
         "--split",
         choices=["random", "stratified", "time", "group", "column"],
@@ -50,6 +50,12 @@ def add_table_options(parser: argparse.ArgumentParser, table_optional: bool = Fa
     parser.add_argument("--seed", type=int, help="for the split and the models")
     parser.add_argument("--preset", choices=list(PRESETS), help="a whole method at once")
     parser.add_argument("--settings", metavar="FILE", help="a TOML file saved from the dashboard")
+
+
+def add_date_order(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--date-order", choices=["dmy", "mdy", "ymd"], help="how to read a date like 01/02/24"
+    )
 
 
 def settings_from(args: argparse.Namespace) -> Settings:

@@ -3,6 +3,7 @@
 import argparse
 from pathlib import Path
 
+from fraudlab.commands.options import add_date_order
 from fraudlab.errors import UserError
 
 
@@ -18,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--vectors", metavar="FILE.npy", help="their embeddings, if the model was trained on your own"
     )
     parser.add_argument("--id", help="the id column, if it is not the one that the model was trained with")
+    add_date_order(parser)
     parser.add_argument("--spark", metavar="MASTER", help="score partitions on Spark, which needs Java")
 
 
@@ -29,7 +31,7 @@ def run(args: argparse.Namespace) -> None:
     check_path(args.out)
     if args.out.resolve() == args.table.resolve():
         raise UserError("--out names the table itself; choose another file for the scores.")
-    detector = load_model(args.model).with_id(args.id)
+    detector = load_model(args.model).reading(id=args.id, date_order=args.date_order)
     if args.spark:
         scores = score_on_spark(detector, args.table, args.spark, args.vectors)
     else:

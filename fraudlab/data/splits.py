@@ -23,16 +23,20 @@ _WORDS = {
 
 
 def twin_groups(table: Table) -> np.ndarray:
-    """A number for each row, shared by rows with the same non-blank text and the same values."""
+    """A number for each row, shared by rows with the same non-blank text and the same values.
+
+    With no text column the values alone decide, unless they vary so little that equal rows are just chance.
+    """
     roles, frame = table.roles, table.frame
-    group = np.arange(len(frame))
+    columns = [*roles.text, *roles.numeric, *roles.categorical]
+    hashes = pd.util.hash_pandas_object(frame[columns], index=False)
     if roles.text:
-        worded = np.flatnonzero(np.any([frame[c].str.strip() != "" for c in roles.text], axis=0))
-        hashes = pd.util.hash_pandas_object(
-            frame[[*roles.text, *roles.numeric, *roles.categorical]], index=False
-        )
-        _, first, which = np.unique(hashes.to_numpy()[worded], return_index=True, return_inverse=True)
-        group[worded] = worded[first][which]
+        telling = np.flatnonzero(np.any([frame[c] != "" for c in roles.text], axis=0))
+    else:
+        telling = np.arange(len(frame) if hashes.nunique() >= min(100, len(frame) / 2) else 0)
+    group = np.arange(len(frame))
+    _, first, which = np.unique(hashes.to_numpy()[telling], return_index=True, return_inverse=True)
+    group[telling] = telling[first][which]
     return pd.factorize(group)[0]
 
 

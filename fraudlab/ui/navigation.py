@@ -29,7 +29,6 @@ def current_page() -> Any:
         section: [
             st.Page(APP_ROOT / "pages" / f"{name}.py", title=name.capitalize(), icon=f":material/{icon}:")
             for name, icon in names.items()
-            if (APP_ROOT / "pages" / f"{name}.py").exists()
         ]
         for section, names in SECTIONS.items()
     }

@@ -50,7 +50,7 @@ def guard() -> Iterator[None]:
         st.warning(literal(question), icon=":material/help:")
         title = {
             "positive": "Which value means fraud?",
-            "date_order": "Which comes first, day (dmy) or month (mdy)?",
+            "date_order": "In which order are day (d), month (m) and year (y)?",
         }
         if answer := st.selectbox(title[question.field], question.options, index=None, width=420):
             session.update(**{question.field: answer})
