@@ -8,6 +8,7 @@ import pandas as pd
 
 from fraudlab.clusters.creation import seconds
 from fraudlab.clusters.names import group_name
+from fraudlab.data.names import distinct
 from fraudlab.data.splits import thin
 from fraudlab.features.space import nearest
 
@@ -52,7 +53,7 @@ def find(study: "Study") -> Emerging:
     known = np.bincount(component, study.table.labels[recent] == 1) > KNOWN * sizes
     largest = [c for c in np.argsort(-sizes, kind="stable") if sizes[c] >= SMALLEST and not known[c]]
     groups = tuple(recent[component == c] for c in largest[:MOST_GROUPS])
-    return Emerging(len(recent), groups, tuple(group_name(study, rows) for rows in groups))
+    return Emerging(len(recent), groups, tuple(distinct(group_name(study, rows) for rows in groups)))
 
 
 def tight_groups(recent: np.ndarray, earlier: np.ndarray) -> np.ndarray:

@@ -14,7 +14,7 @@ from fraudlab.data.splits import thin
 if TYPE_CHECKING:
     from fraudlab.study import Study
 
-SAMPLE = 2_000  # members whose text and values are read
+SAMPLE = 1_000  # members whose text and values are read
 LISTED = 8
 TELLING = 0.3  # the share of members, and
 LIFT = 3.0  # the multiple of everyone's share, from which something shared is a finding
