@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fraudlab.charts import theme
+from fraudlab.charts.export import Filled
 from fraudlab.evaluation.metrics import COUNTS, Confusion, Curve, wilson
 
 _CURRENT = "datum.step == (drag.drawing && drag.drawing[0] == datum.drawing ? drag.step[0] : -1)"
@@ -98,6 +99,10 @@ def live_threshold(curve: Curve, counts: Confusion, threshold: float, fraud_rate
     data = _points(curve, fraud_rate).rename_axis("step").reset_index()
     data = pd.concat([data, pd.DataFrame([chosen])])[["step", "threshold", "recall", "precision", *COUNTS]]
     data["drawing"] = time.monotonic_ns() % 10**12  # so that a drag on an earlier drawing no longer counts
+    return Filled(_live_threshold, (), {"curve": data})
+
+
+def _live_threshold() -> Any:
     drag = alt.selection_point(
         name="drag",
         fields=["step", "drawing"],
@@ -123,9 +128,9 @@ def live_threshold(curve: Curve, counts: Confusion, threshold: float, fraud_rate
     )
     targets = base.mark_point(opacity=0, cursor="grab").add_params(drag, pick)
     left = alt.layer(line, handle, targets, width=500, height=330)
-    return alt.hconcat(left, _live_matrix(), data=data, spacing=30, autosize="pad").resolve_scale(
-        color="independent"
-    )
+    return alt.hconcat(
+        left, _live_matrix(), data=alt.NamedData("curve"), spacing=30, autosize="pad"
+    ).resolve_scale(color="independent")
 
 
 def _live_matrix() -> Any:
@@ -184,8 +189,12 @@ def score_histogram(y: np.ndarray, scores: np.ndarray, threshold: float) -> Any:
             "label": np.where(index % 2, "Fraud", "Legitimate"),
         }
     )
+    return Filled(_histogram, (), {"bars": data, "now": pd.DataFrame({"at": [min(threshold, 1.0)]})})
+
+
+def _histogram() -> Any:
     bars = (
-        alt.Chart(data, height=260)
+        alt.Chart(alt.NamedData("bars"), height=260)
         .mark_rect()
         .encode(
             x=alt.X("low:Q", title="Score", scale=_UNIT, axis=alt.Axis(format="%", tickCount=10)),
@@ -201,7 +210,7 @@ def score_histogram(y: np.ndarray, scores: np.ndarray, threshold: float) -> Any:
             tooltip=["label:N", alt.Tooltip("clients:Q", format=",")],
         )
     )
-    return bars + alt.Chart(pd.DataFrame({"at": [min(threshold, 1)]})).mark_rule(
+    return bars + alt.Chart(alt.NamedData("now")).mark_rule(
         color=theme.MUTED, strokeDash=[5, 3], strokeWidth=2
     ).encode(x="at:Q")
 

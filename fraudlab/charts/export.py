@@ -1,21 +1,41 @@
 """Charts as specifications and as pictures, drawn on this machine with no network."""
 
+import copy
 import json
 import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import altair as alt
+import pandas as pd
 
-from fraudlab.charts.theme import for_paper
+from fraudlab.charts.theme import PAPER
 
 _transforming = threading.Lock()  # Altair's data transformer is one for the whole process
 
 
+@dataclass(frozen=True)
+class Filled:
+    """A chart that follows a live control: `template(*arguments)` reads `alt.NamedData`, and is built once.
+
+    Building a layered Altair chart takes about 0.1 s, longer than all the rest of a slider's work.
+    """
+
+    template: Callable[..., Any]
+    arguments: tuple[Any, ...]
+    data: dict[str, pd.DataFrame]
+
+
 def spec(chart: Any) -> dict[str, Any]:
-    """Vega-Lite whose datasets stay DataFrames, named by position.
+    """Vega-Lite whose datasets stay DataFrames, under names that do not depend on their contents.
 
     When only the data changes the rest stays equal, so a browser updates the chart and does not rebuild it.
     """
+    if isinstance(chart, Filled):
+        found = copy.deepcopy(_built(chart.template, chart.arguments))
+        return found | {"datasets": found["datasets"] | chart.data}
     datasets: dict[int, tuple[str, Any]] = {}
 
     def by_name(data: Any) -> dict[str, str]:
@@ -28,12 +48,18 @@ def spec(chart: Any) -> dict[str, Any]:
     return found | {"datasets": found.get("datasets", {}) | dict(datasets.values())}
 
 
+@lru_cache(maxsize=64)
+def _built(template: Callable[..., Any], arguments: tuple[Any, ...]) -> dict[str, Any]:
+    return spec(template(*arguments))
+
+
 def svg(chart: Any) -> str:
+    """The chart styled for a slide or a report."""
     import vl_convert
 
-    found = spec(for_paper(chart))
+    found = spec(chart) | {"config": PAPER}
     for name, data in found["datasets"].items():
-        if hasattr(data, "to_json"):
+        if isinstance(data, pd.DataFrame):
             found["datasets"][name] = json.loads(data.to_json(orient="records", date_format="iso"))
     return vl_convert.vegalite_to_svg(found)
 

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from fraudlab.charts import theme
+from fraudlab.charts.export import Filled
 from fraudlab.charts.paint import Paint
-from fraudlab.charts.raster import Canvas
+from fraudlab.charts.raster import Box, Canvas
 from fraudlab.data.cells import to_text
 from fraudlab.data.table import Table
 
@@ -59,61 +60,58 @@ def client_map(
     selected: np.ndarray | None = None,
     names: pd.DataFrame | None = None,
     hover: pd.DataFrame | None = None,
-    height: int = 620,
-) -> Any:
+    width: int = 640,
+) -> Filled:
     """`selected` clients are solid over a pale whole. With `hover`, the chart has the selections `box` and `zoom`."""
     left, right, bottom, top = canvas.box
-    place = {
-        "x": alt.X("x:Q", axis=None, scale=alt.Scale(domain=[left, right], nice=False, zero=False)),
-        "y": alt.Y("y:Q", axis=None, scale=alt.Scale(domain=[bottom, top], nice=False, zero=False)),
+    url = canvas.picture(paint.levels, paint.colours, selected)
+    data = {
+        "picture": pd.DataFrame({"x": [left], "x2": right, "y": bottom, "y2": top, "url": url}),
+        # A letter in front keeps the legend in our order.
+        "legend": pd.DataFrame(
+            [(chr(65 + i) + name, colour) for i, (name, colour) in enumerate(paint.legend.items())],
+            columns=["name", "colour"],
+        ),
+        "names": name_marks(canvas, np.empty(0), {}) if names is None else names,
     }
-    frame = pd.DataFrame(
-        {
-            "x": [left],
-            "x2": right,
-            "y": bottom,
-            "y2": top,
-            "url": canvas.picture(paint.levels, paint.colours, selected),
-        }
+    tooltip = () if hover is None else tuple(hover.columns[2:])
+    return Filled(_map, (canvas.box, tooltip, width), data if hover is None else data | {"hover": hover})
+
+
+def _map(box: Box, tooltip: tuple[str, ...], width: int) -> Any:
+    def layer(name: str) -> Any:
+        return alt.Chart(alt.NamedData(name)).encode(
+            x=alt.X("x:Q", axis=None, scale=alt.Scale(domain=box[:2], nice=False, zero=False)),
+            y=alt.Y("y:Q", axis=None, scale=alt.Scale(domain=box[2:], nice=False, zero=False)),
+        )
+
+    legend = alt.Legend(
+        title=None, orient="bottom", offset=4, columns=5, symbolOpacity=1, labelExpr="slice(datum.label, 1)"
     )
+    colour = alt.Color("name:N", scale=alt.Scale(range={"field": "colour"}), legend=legend)
+    font = {"fontSize": 12, "fontWeight": 600, "clip": True}
     layers = [
-        alt.Chart(frame)
+        layer("picture")
         .mark_image(aspect=False, clip=True, aria=False)
-        .encode(x2="x2:Q", y2="y2:Q", url="url:N", **place)
+        .encode(x2="x2:Q", y2="y2:Q", url="url:N"),
+        alt.Chart(alt.NamedData("legend")).mark_circle(opacity=0).encode(color=colour),
+        layer("names")
+        .mark_text(style="halo", strokeWidth=3.5, strokeJoin="round", opacity=0.85, **font)
+        .encode(text="name:N"),
+        layer("names").mark_text(style="ink", **font).encode(text="name:N"),
     ]
-    key = alt.Color(
-        "name:N",
-        scale=alt.Scale(domain=list(paint.legend), range=list(paint.legend.values())),
-        legend=alt.Legend(title=None, orient="bottom", offset=4, columns=5, symbolOpacity=1),
+    if tooltip:
+        marks = layer("hover").mark_square(size=170, opacity=0, clip=True, aria=False)
+        layers.append(marks.encode(tooltip=[f"{field}:N" for field in tooltip]).add_params(*_selections()))
+    return alt.layer(*layers, width=width, height=620)
+
+
+def _selections() -> tuple[Any, Any]:
+    drag = "[pointerdown[{}event.shiftKey], window:pointerup] > window:pointermove!"
+    brush = alt.BrushConfig(fill=theme.MUTED, fillOpacity=0.15, stroke=theme.MUTED)
+    return (
+        alt.selection_interval(
+            name="box", encodings=["x", "y"], on=drag.format("!"), translate=False, zoom=False, mark=brush
+        ),
+        alt.selection_interval(name="zoom", encodings=["x", "y"], bind="scales", translate=drag.format("")),
     )
-    layers.append(
-        alt.Chart(pd.DataFrame({"name": list(paint.legend)})).mark_circle(opacity=0).encode(color=key)
-    )
-    if names is not None:
-        label = alt.Chart(names).encode(text="name:N", **place)
-        font: dict[str, Any] = {"fontSize": 12, "fontWeight": 600, "clip": True}
-        layers += [
-            label.mark_text(style="halo", strokeWidth=3.5, strokeJoin="round", opacity=0.85, **font),
-            label.mark_text(style="ink", **font),
-        ]
-    if hover is not None:
-        drag = "[pointerdown[{}event.shiftKey], window:pointerup] > window:pointermove!"
-        box = alt.selection_interval(
-            name="box",
-            encodings=["x", "y"],
-            on=drag.format("!"),
-            translate=False,
-            zoom=False,
-            mark=alt.BrushConfig(fill=theme.MUTED, fillOpacity=0.15, stroke=theme.MUTED),
-        )
-        zoom = alt.selection_interval(
-            name="zoom", encodings=["x", "y"], bind="scales", translate=drag.format("")
-        )
-        tooltip = [f"{field}:N" for field in hover.columns[2:]]
-        layers.append(
-            alt.Chart(hover)
-            .mark_square(size=170, opacity=0, clip=True, aria=False)
-            .encode(tooltip=tooltip, **place)
-            .add_params(box, zoom)
-        )
-    return alt.layer(*layers, height=height)

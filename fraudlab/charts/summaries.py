@@ -6,15 +6,22 @@ import altair as alt
 import pandas as pd
 
 from fraudlab.charts import theme
+from fraudlab.charts.export import Filled
+
+_SWEPT = ["Precision", "Recall", "F1"]
 
 
 def sweep(scores: pd.DataFrame, eps: float) -> Any:
     """Precision, recall and F1 over eps, with the current eps marked."""
-    names = {"precision": "Precision", "recall": "Recall", "f1": "F1"}
-    data = scores.rename(columns=names).melt("eps", var_name="measure")
-    colours = alt.Scale(domain=list(names.values()), range=[theme.LEGIT, theme.GOOD, theme.ACCENT])
+    data = scores.set_axis(["eps", *_SWEPT], axis=1)
+    return Filled(_sweep, (), {"sweep": data, "now": pd.DataFrame({"eps": [eps]})})
+
+
+def _sweep() -> Any:
+    colours = alt.Scale(domain=_SWEPT, range=[theme.LEGIT, theme.GOOD, theme.ACCENT])
     lines = (
-        alt.Chart(data, height=170)
+        alt.Chart(alt.NamedData("sweep"), height=170)
+        .transform_fold(_SWEPT, as_=["measure", "value"])
         .mark_line(strokeWidth=1.8)
         .encode(
             x=alt.X(
@@ -37,7 +44,7 @@ def sweep(scores: pd.DataFrame, eps: float) -> Any:
             tooltip=["eps:Q", "measure:N", alt.Tooltip("value:Q", format=".1%")],
         )
     )
-    return lines + alt.Chart(pd.DataFrame({"eps": [eps]})).mark_rule(
+    return lines + alt.Chart(alt.NamedData("now")).mark_rule(
         color=theme.MUTED, strokeDash=[4, 3], strokeWidth=1.5
     ).encode(x="eps:Q")
 

@@ -1,7 +1,5 @@
 """One colour-blind-safe palette, after Okabe and Ito, that reads on light and dark alike."""
 
-from typing import Any
-
 import altair as alt
 
 # Checking each part of a chart against the schema as it is built takes longer than drawing the chart.
@@ -22,24 +20,20 @@ HEAT_RAMP = ("#E4F0F9", "#1767A3")
 CLASSES = alt.Scale(domain=["Legitimate", "Fraud"], range=[LEGIT, FRAUD])
 PERCENT = alt.Axis(format="%", tickCount=5)
 
-
-def for_paper(chart: Any) -> Any:
-    """A chart styled for a slide or a report, where Streamlit's theme does not reach."""
-    ink = {
-        "labelColor": "#4A5563",
-        "titleColor": "#4A5563",
-        "labelFontSize": 11,
-        "titleFontSize": 12,
-        "titleFontWeight": "normal",
-    }
-    return (
-        chart.configure(
-            font="Helvetica, Arial, sans-serif",
-            style={"ink": {"color": "#1B2430"}, "halo": {"stroke": "white"}},
-            background="white",
-            padding=10,
-        )
-        .configure_axis(gridColor="#E8EBEF", domain=False, ticks=False, labelPadding=6, **ink)
-        .configure_legend(**ink)
-        .configure_view(stroke=None, continuousWidth=640, continuousHeight=300)
-    )
+_INK = {
+    "labelColor": "#4A5563",
+    "titleColor": "#4A5563",
+    "labelFontSize": 11,
+    "titleFontSize": 12,
+    "titleFontWeight": "normal",
+}
+# Vega-Lite's configuration for slides and reports, where Streamlit's theme does not reach.
+PAPER = {
+    "font": "Helvetica, Arial, sans-serif",
+    "style": {"ink": {"color": "#1B2430"}, "halo": {"stroke": "white"}},
+    "background": "white",
+    "padding": 10,
+    "axis": {"gridColor": "#E8EBEF", "domain": False, "ticks": False, "labelPadding": 6, **_INK},
+    "legend": _INK,
+    "view": {"stroke": None, "continuousWidth": 640, "continuousHeight": 300},
+}

@@ -1,6 +1,7 @@
 """The report's charts, as SVG to put straight into the page."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import altair as alt
@@ -25,8 +26,9 @@ def client_map(study: Study, numbered: list[int]) -> Markup:
     def draw() -> Any:
         canvas = Canvas.of(study.placement.positions)
         colours = paint.paint(study, "Label" if (study.table.labels >= 0).any() else "Cluster")
-        picture = map_chart.client_map(canvas, colours, height=600).properties(width=740)
-        return alt.layer(picture, *_badges(canvas, study.clusters.labels, numbered))
+        picture = map_chart.client_map(canvas, colours, width=740)
+        badges = _badges(canvas, study.clusters.labels, numbered)
+        return replace(picture, template=lambda *arguments: alt.layer(picture.template(*arguments), *badges))
 
     return _drawn("map", (study.key("table"), study.key("clusters"), numbered), draw)
 
