@@ -182,6 +182,14 @@ def test_the_date_order_is_asked_for_or_remembered():
     assert conform(frame[:1], prepare(frame).roles)["created"][0].month == 2
 
 
+def test_a_chosen_date_order_beats_a_likelier_one_and_a_remembered_one_yields_to_dots():
+    frame = pd.DataFrame({"x": 1.5, "created": ["01.02.03", "04.05.06"]})
+    assert prepare(frame).frame["created"].dt.year.tolist() == [2003, 2006]
+    assert prepare(frame, Choices(date_order="ymd")).frame["created"].dt.year.tolist() == [2001, 2004]
+    american = prepare(frame.assign(created="12/25/2024")).roles
+    assert conform(frame, american)["created"].dt.month.tolist() == [2, 5]
+
+
 def test_the_user_hears_of_odd_ids_and_unreadable_numbers():
     table = prepare(pd.DataFrame({"id": ["a", "a", ""] * 10, "n": ["1"] * 29 + ["about 3"]}))
     blank, repeated, unread = table.warnings

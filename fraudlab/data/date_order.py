@@ -35,29 +35,35 @@ def _readings(series: pd.Series) -> pd.DataFrame:
     return table[table.any(axis=1)]
 
 
+def _dotted(readings: pd.DataFrame) -> bool:
+    return len(readings) > 0 and bool(readings.index.str.match(r"\d+\.").all())
+
+
 def _fitting(readings: pd.DataFrame, name: object) -> list[str]:
-    """The orders that make a date of every cell."""
+    """The orders that make a date of every cell. Between dots, the month is first only if it must be."""
     fitting = [order for order in ORDERS if readings[order].all()]
     if not fitting:
         first, second = (readings[order].idxmin() for order in ("mdy", "dmy"))
         raise UserError(
             f"Column {name!r} has both {first!r} and {second!r}; write all its dates in one order."
         )
-    return fitting
+    return [order for order in fitting if order != "mdy" or not ("dmy" in fitting and _dotted(readings))]
 
 
 def _likely(readings: pd.DataFrame, name: object) -> list[str]:
     """Less those that reach into the years to come, if others do not. Dots mean that the day is first."""
     fitting, far = _fitting(readings, name), (_this_year() + 1) * 10_000
     past = [order for order in fitting if (readings[order] < far).all()] or fitting
-    return ["dmy"] if "dmy" in past and readings.index.str.match(r"\d+\.").all() else past
+    return ["dmy"] if "dmy" in past and _dotted(readings) else past
 
 
 def proven_order(series: pd.Series, usual: str | None = None) -> str | None:
-    """The order that the cells show; `usual` where they allow it; None where they leave it open."""
+    """`usual` where the cells allow it, else the order that they show; None where they leave it open."""
     readings = _readings(series)
-    likely = _likely(readings, series.name) if len(readings) else list(ORDERS)
-    return usual if usual in likely else likely[0] if len(likely) == 1 else None
+    if usual in _fitting(readings, series.name):
+        return usual
+    likely = _likely(readings, series.name)
+    return likely[0] if len(likely) == 1 else None
 
 
 def settle_order(series: pd.Series, chosen: str | None) -> str:
