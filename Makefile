@@ -19,13 +19,13 @@ setup: .venv/ready
 sample-data: setup
 	$(BIN)/python sample_data/rebuild.py
 
-.venv/ready: requirements.txt pyproject.toml constraints.txt
+.venv/ready: requirements.txt pyproject.toml
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet -c constraints.txt -e .
+	$(BIN)/pip install --quiet -e .
 	touch $@
 
 # The tests drive a browser and a Spark cluster, so they need Chromium and Java as well.
 .venv/dev: .venv/ready
-	$(BIN)/pip install --quiet -c constraints.txt -e '.[dev,spark]'
+	$(BIN)/pip install --quiet -e '.[dev,spark]'
 	sh .ci/system-packages $(BIN)
 	touch $@

@@ -139,6 +139,7 @@ class Study(Graph):
         "features",
         "training",
         slow="Fitting the classifier",
+        keep=2,
     )
     signal_values = Stage(
         lambda signals: signals and signals[1], Only("signals", lambda s: s.recipe != "thesis")

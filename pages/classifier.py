@@ -7,7 +7,7 @@ from fraudlab.models.classifiers import entry
 from fraudlab.ui import background, classifier_parts, session, shell, threshold, widgets
 from fraudlab.ui.text import literal, say
 
-with shell.page("How well can a classifier tell them apart?"):
+with shell.page("How well can a classifier tell them apart?", presets=True):
     if lack := session.study().shortage:
         st.info(literal(lack), icon=":material/label_off:")
         classifier_parts.anomalies()

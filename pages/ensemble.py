@@ -6,7 +6,7 @@ from fraudlab.models.ensembles import METHODS
 from fraudlab.ui import background, controls, model_parts, session, shell, threshold, widgets
 from fraudlab.ui.text import say
 
-with shell.page("Do the classifier and the clusters do better together?"):
+with shell.page("Are classifier and clusters better together?", presets=True):
     session.study().trainable  # noqa: B018  (says at once why a table cannot be trained on)
     study = background.ready("scored", "clusters", "recommendation")
     (rows, y), decisions = study.judged("test"), study.decisions()

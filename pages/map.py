@@ -6,7 +6,7 @@ from fraudlab.clusters.purity import summary
 from fraudlab.ui import background, controls, map_view, profile, session, shell, widgets
 from fraudlab.ui.text import say
 
-with shell.page("Which groups are almost all fraud?"):
+with shell.page("Which groups are almost all fraud?", presets=True):
     study, wanted = background.ready("sweep", "clusters"), session.settings()
     labelled = len(study.known.rows) > 0
     if complaint := study.clusters.complaint():

@@ -35,7 +35,7 @@ def settings_menu(page):
 
 def reset(page):
     settings_menu(page)
-    page.get_by_role("button", name="Default preset").click()
+    page.get_by_role("button", name="Reset to the default method").click()
     page.keyboard.press("Escape")
     settle(page)
 

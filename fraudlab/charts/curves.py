@@ -28,7 +28,7 @@ CELLS = (
 
 
 def _points(curve: Curve, fraud_rate: float | None = None) -> pd.DataFrame:
-    thin = curve.thinned()
+    thin = curve.thinned
     c, restated = thin.counts, thin.counts.at_rate(fraud_rate)
     rates = {"recall": c.recall, "precision": restated.precision, "alarms": c.false_alarm_rate}
     return pd.DataFrame(

@@ -97,8 +97,10 @@ class Curve:
     def auc(self) -> float:
         return float(np.trapezoid(np.r_[0, self.counts.recall], np.r_[0, self.counts.false_alarm_rate]))
 
-    def thinned(self, points: int = 300) -> "Curve":
-        """At most about `points` thresholds, evenly spread along the curve, for drawing."""
+    @cached_property
+    def thinned(self) -> "Curve":
+        """At most about 300 thresholds, evenly spread along the curve, for drawing."""
+        points = 300
         if len(self.thresholds) <= points:
             return self
         c = self.counts

@@ -19,7 +19,7 @@ _HIDE_CONTROLS = '[data-testid="stColumn"]:has(> div > div > .st-key-controls), 
 
 
 @contextmanager
-def page(question: str) -> Iterator[None]:
+def page(question: str, presets: bool = False) -> Iterator[None]:
     """Wrap a page. Tuning controls go in a container whose key starts with "controls", to hide when presenting."""
     if not st.session_state.get("routed"):  # the first deep link after a start skips app.py
         navigation.current_page()
@@ -29,9 +29,12 @@ def page(question: str) -> Iterator[None]:
     with guard():
         if st.query_params.get("view") != session.tab():
             st.query_params["view"] = session.tab()
-        heading, status, menu = st.columns([5, 4.3, 1.1], vertical_alignment="center")
+        heading, status, menu = st.columns([5, 3.9, 2.3], vertical_alignment="center")
         heading.title(question)
-        with menu:
+        with menu.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
+            if presets and not session.presenting():
+                other = "default" if session.settings().recipe == "thesis" else "thesis"
+                st.button(f"Use the {other} preset", type="tertiary", on_click=_use_preset, args=(other,))
             _settings_menu()
         background.begin(status.empty())
     with guard():
@@ -64,15 +67,11 @@ def guard() -> Iterator[None]:
 
 
 def _settings_menu() -> None:
-    with st.popover(
-        "Settings", icon=":material/settings:", width="stretch", key="settings-menu", on_change="rerun"
-    ) as menu:
+    with st.popover("Settings", icon=":material/settings:", key="settings-menu", on_change="rerun") as menu:
         if not menu.open:
             return
         say(f"Table: {session.view().table.name}", muted=True)
-        with st.container(horizontal=True):
-            for name, title in (("default", "Default preset"), ("thesis", "Thesis preset")):
-                st.button(title, on_click=use_preset, args=(name,))
+        st.button("Reset to the default method", on_click=_use_preset, args=("default",))
         st.toggle(
             "Presentation: hide the tuning controls",
             session.presenting(),
@@ -93,5 +92,5 @@ def _settings_menu() -> None:
                 st.rerun()
 
 
-def use_preset(name: str) -> None:
+def _use_preset(name: str) -> None:
     session.use(session.settings().with_preset(name))
