@@ -157,6 +157,7 @@ def test_the_refits_are_added_on_request(study, monkeypatch, tmp_path):
     text = Page((tmp_path / "full.html").read_text()).text
     later = study.replace(split="time").results()["recommended"]
     assert re.search(rf"Later clients \d+ \d+ {later['precision']:.1%} {later['recall']:.1%}", text)
+    assert f"tested on later clients, it catches {words.percent(later['recall'])} of fraud" in text
     assert "Which classifier, on which features?" in text
     assert "Later clients" not in Page(render(study)).text
 
@@ -166,7 +167,7 @@ def test_slices_count_the_right_clients(study):
     unseen = study.test & ~frame["description"].isin(frame["description"][study.train]).to_numpy()
     row = found.loc["With text unseen in training"]
     assert (row["Clients"], row["Fraud"]) == (unseen.sum(), (study.table.labels[unseen] == 1).sum())
-    assert found.loc["The newest quarter of them", "Clients"] == pytest.approx(study.test.sum() / 4, abs=3)
+    assert found.loc["Outside every known campaign", "Clients"] == (~study.cluster_flags[study.test]).sum()
 
 
 def test_size_does_not_grow_with_the_table_or_its_text():

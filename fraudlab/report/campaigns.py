@@ -71,7 +71,7 @@ def _campaign(study: Study, rank: int, name: str, record: dict[Any, Any], includ
         period(study.table.frame[time].iloc[rows]) if time else "",
         headline,
         traits[:TRAITS],
-        [_quoted(study, row) for row in profile.typical[:3]] if include_clients else [],
+        [_quoted(study, row) for row in profile.typical[:2]] if include_clients else [],
         len(frauds),
         int(study.decision.flagged[frauds].sum()) if len(frauds) else 0,
     )

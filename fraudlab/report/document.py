@@ -125,7 +125,7 @@ def _results(study: Study, refits: evidence.Refits | None) -> dict[str, Any]:
             "classifiers": evidence.grid(refits.classifiers, labels=2),
             "spaces": evidence.grid(refits.spaces),
             "splits": evidence.grid(refits.splits),
-            "hardest_split": evidence.hardest_split(refits.splits),
+            "harder_splits": evidence.harder_splits(refits.splits),
             "refit_sample": comparison.MOST_ROWS if len(study.folds) > comparison.MOST_ROWS else None,
         }
     return facts

@@ -48,12 +48,12 @@ def refits(study: Study) -> Refits:
 
 
 def slices(study: Study) -> pd.DataFrame:
-    """The same detector, not refitted, on the test clients least like those it learned from."""
+    """The same detector, not refitted, on the test clients least like those it learned from.
+
+    The newest clients are no such slice: after a random split, it has learned from their contemporaries.
+    """
     roles, frame, test = study.roles, study.table.frame, study.test
     chosen = {"All test clients": test}
-    if roles.time and frame[roles.time][test].nunique() > 3:
-        when = frame[roles.time]
-        chosen["The newest quarter of them"] = test & (when > when[test].quantile(0.75)).to_numpy()
     if roles.text:
         text = pd.util.hash_pandas_object(frame[list(roles.text)], index=False)
         chosen["With text unseen in training"] = test & ~text.isin(text[study.train]).to_numpy()
@@ -97,15 +97,13 @@ def weak_spot(sliced: pd.DataFrame) -> str:
     )
 
 
-def hardest_split(splits: pd.DataFrame) -> str:
-    """What refitting showed, in a sentence."""
-    tested = splits.reindex(columns=["Tested on", "Recall", "Precision", "F1"]).dropna()
-    if len(tested) < 2:
-        return ""
-    worst = tested.iloc[tested["F1"].argmin()]
-    return (
-        f"Refitted under each split, it does worst on {worst['Tested on'].lower()}: it catches "
-        f"{percent(worst['Recall'])} of fraud, and {percent(worst['Precision'])} of its flags are right."
+def harder_splits(splits: pd.DataFrame) -> str:
+    """What refitting showed, beyond the first split, which is the ordinary one."""
+    tested = splits[1:].reindex(columns=["Tested on", "Recall", "Precision"]).dropna()
+    return " ".join(
+        f"Refitted and tested on {title.lower()}, it catches {percent(recall)} of fraud, "
+        f"and {percent(precision)} of its flags are right."
+        for title, recall, precision in tested.itertuples(index=False)
     )
 
 
