@@ -36,7 +36,7 @@ class Cell:
         """From out-of-fold margins, which are above 0 where the classifier names the rare class."""
         folds = [_figures(y, margin, fold == number) for number in range(fold.max() + 1)]
         by_fold = {name: np.array([figures[name] for figures in folds]) for name in METRICS}
-        return cls(sampler, classifier, by_fold, Curve.of(y, margin).thinned())
+        return cls(sampler, classifier, by_fold, Curve.of(y, margin).thinned)
 
     @property
     def title(self) -> str:
