@@ -169,6 +169,15 @@ def test_an_unclear_date_order_or_positive_class_is_asked_for(capsys):
     assert "--positive" in refusal(capsys, "evaluate", saved(labelled("A", "B"), "classes.csv"))
 
 
+def test_scoring_takes_a_date_order_and_tells_of_cells_that_it_cannot_read(clean, capsys):
+    new = CLEAN[:2].assign(requests=["many", 5])
+    expected = score(clean[0], saved(new.assign(created_at="2024-01-15"), "iso.csv"))
+    assert "'many'" in capsys.readouterr().err
+    short = saved(new.assign(created_at="24/01/15"), "short.csv")
+    assert "dmy|ymd" in refusal(capsys, "score", clean[0], short, "--out", "scores.csv")
+    pd.testing.assert_frame_equal(score(clean[0], short, "--date-order", "ymd"), expected)
+
+
 # One table with every awkward id, cell and column at once.
 
 IDS = ["1234567890123456788", "1234567890123456789", "007", ""]
@@ -239,8 +248,9 @@ def test_ids_and_leaks_do_not_move_a_score(awkward):
 # Sizes
 
 
-def test_identical_clients_are_one_cluster_on_one_side_of_the_split():
-    varied = clients(400).assign(name=np.resize(NAMES, 400))
+@pytest.mark.parametrize("words", [{}, {"name": np.resize(NAMES, 400)}], ids=["no text", "text"])
+def test_identical_clients_are_one_cluster_on_one_side_of_the_split(words):
+    varied = clients(400).assign(**words)
     copies = varied.loc[[0] * 600].assign(client_id=[f"copy-{n}" for n in range(600)], label=1)
     study = Study(saved(pd.concat([varied[1:], copies]), "copies.csv"), QUICK)
     assert len(set(study.sides[-600:])) == len(set(study.clusters.labels[-600:])) == 1
