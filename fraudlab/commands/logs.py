@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--secret", action="store_true", help="keep only a digest of the client, whatever its field's name")
     add("--field", action="append", default=[], metavar="ROLE=NAME", help="name a field, as in time=logged")
     add("--timezone", default="UTC", metavar="ZONE", help="of times that state none (default UTC)")
-    add("--date-order", choices=("dmy", "mdy"), default="", help="how to read 01/02/2025")
+    add("--date-order", choices=("dmy", "mdy", "ymd"), default="", help="how to read 01/02/2025")
     add("--since", metavar="TIME", help="leave out earlier requests")
     add("--until", metavar="TIME", help="leave out requests from this moment on")
 

@@ -33,20 +33,26 @@ SELECT client, place, count(*) AS n FROM {requests} JOIN places USING (method, p
 GROUP BY client, place"""
 _HOUR = f"CAST(floor(ms / {HOUR}) AS INTEGER)"
 _ERRORS = "count(CASE WHEN status >= 400 THEN 1 END)"
+# `busy_hour` is null for a client's first request in each hour, so quiet hours make no groups of their own.
 _TOTALS = f"""
+WITH ordered AS (
+    SELECT client, ms, status, ms - lag(ms) OVER (PARTITION BY client ORDER BY ms) AS gap FROM {{requests}}
+), marked AS (
+    SELECT *, CASE WHEN gap <= ms % {HOUR} THEN {_HOUR} END AS busy_hour FROM ordered
+), parts AS (
+    SELECT client, busy_hour, count(*) AS n, min(ms) AS first_ms, max(ms) AS last_ms,
+        {_ERRORS} AS errors, count(CASE WHEN status = 429 THEN 1 END) AS throttled,
+        bit_or(1 << ({_HOUR} % 24)) AS hour_bits, sum(CAST(gap AS DECIMAL(19, 0)) * gap) AS gap_squares
+    FROM marked GROUP BY client, busy_hour
+)
 SELECT client, CAST(sum(n) AS BIGINT) AS n, min(first_ms) AS first_ms, max(last_ms) AS last_ms,
     CAST(sum(errors) AS BIGINT) AS errors, CAST(sum(throttled) AS BIGINT) AS throttled,
-    count(*) AS hours, bit_count(bit_or(1 << (slot % 24))) AS hours_of_day,
-    max(n) AS peak, CAST(sum(n * n) AS DOUBLE) AS hour_squares
-FROM (
-    SELECT client, {_HOUR} AS slot, count(*) AS n, min(ms) AS first_ms, max(ms) AS last_ms,
-        {_ERRORS} AS errors, count(CASE WHEN status = 429 THEN 1 END) AS throttled
-    FROM {{requests}} GROUP BY client, {_HOUR}
-) GROUP BY client"""
-_GAPS = """
-SELECT client, CAST(sum(CAST(gap AS DECIMAL(19, 0)) * gap) AS DOUBLE) AS gap_squares
-FROM (SELECT client, ms - lag(ms) OVER (PARTITION BY client ORDER BY ms) AS gap FROM {requests})
-GROUP BY client"""
+    bit_count(bit_or(hour_bits)) AS hours_of_day,
+    CAST(coalesce(sum(gap_squares), 0) AS DOUBLE) AS gap_squares,
+    max(CASE WHEN busy_hour IS NULL THEN n END) AS hours,
+    max(CASE WHEN busy_hour IS NULL THEN 1 ELSE n + 1 END) AS peak,
+    CAST(sum(CASE WHEN busy_hour IS NULL THEN n ELSE n * (n + 2) END) AS DOUBLE) AS hour_squares
+FROM parts GROUP BY client"""
 _DISTINCT = """
 SELECT client, count(*) AS {column}
 FROM (SELECT DISTINCT client, {column} FROM {requests} WHERE {column} IS NOT NULL) GROUP BY client"""
@@ -104,10 +110,9 @@ class Traffic:
             raise UserError("No request falls in that window: widen it.")
         clients = totals["client"].combine_chunks()
         sums = {name: totals[name].to_numpy() for name in totals.column_names[1:]}
-        queries = [_GAPS, *(_DISTINCT.replace("{column}", name) for name in ("address", "agent", "person"))]
-        for done, query in enumerate(queries):
-            progress.report(0.3 + 0.5 * done / len(queries), "Measuring clients")
-            sums |= _aligned(self._rows(query.format(requests=window.requests)), clients)
+        for done, column in enumerate(("address", "agent", "person")):
+            progress.report(0.5 + 0.1 * done, "Measuring clients")
+            sums |= _aligned(self._rows(_DISTINCT.format(column=column, requests=window.requests)), clients)
         with scratch() as places:
             self._write_places(mapping, places)
             found = self._rows(_COUNTS.format(requests=window.requests))

@@ -41,7 +41,7 @@ class Fields:
     client: str = ""
     names: tuple[tuple[str, str], ...] = ()  # (role, field) for roles that have an unusual name
     timezone: str = "UTC"  # of times that do not state theirs
-    date_order: str = ""  # dmy or mdy, for dates such as 01/02/2025
+    date_order: str = ""  # dmy, mdy or ymd, for dates such as 01/02/2025
     secret: bool = False  # digest the client even though its field does not look like a key
 
     def __post_init__(self) -> None:

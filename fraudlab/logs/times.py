@@ -39,7 +39,7 @@ def to_milliseconds(texts: pa.Array, fields: Fields) -> pa.Array:
 
 def _from_other_spellings(texts: pa.Array, fields: Fields) -> pa.Array:
     series = pd.Series(texts, dtype="str", name="time")
-    times = to_times(series, {"dmy": True, "mdy": False}.get(fields.date_order))
+    times = to_times(series, fields.date_order or None)
     milliseconds = pc.floor_temporal(pa.array(times), unit="millisecond").cast(pa.timestamp("ms"))
     as_local = evaluate(milliseconds, "epoch_ms(x::TIMESTAMPTZ)", timezone=fields.timezone)
     return pc.if_else(

@@ -76,7 +76,7 @@ def fields(name: str) -> Fields:
     """The rarely needed ways of reading."""
     with st.popover("Reading options", icon=":material/tune:", width="stretch"):
         zone = st.text_input("Zone of times that state none", "UTC", key="traffic-zone", **KEPT)
-        orders = {"": "Stop and ask", "dmy": "Day first", "mdy": "Month first"}
+        orders = {"": "Stop and ask", "dmy": "Day first", "mdy": "Month first", "ymd": "Year first"}
         order = st.selectbox(
             "Dates like 01/02/2025", orders, format_func=orders.__getitem__, key="traffic-order", **KEPT
         )
