@@ -27,7 +27,11 @@ def report() -> None:
     side, paper = st.columns([2.9, 9.1], gap="medium")
     with side.container(key="controls"):
         options, full = choices()
-    study, sheet = session.study(), paper.empty()
+    study, sheet, download = session.study(), paper.empty(), side.empty()
+    # At once, so that the last report, which may quote clients, cannot be taken for the one being written.
+    download.button("Preparing the report", icon=":material/download:", disabled=True, width="stretch")
+    with side:
+        say("One file that opens with no network. Print it for a PDF.", muted=True)
 
     def preview(html: str) -> None:
         sheet.iframe(html, height=715, alt="The report")
@@ -43,7 +47,7 @@ def report() -> None:
         if full:
             refits = background.call("Refitting", evidence.refits, study)
             preview(html := background.call("Adding the refits", document.render, study, options, refits))
-        st.download_button(
+        download.download_button(
             "Download the report",
             document.encoded(html),
             "fraud-report.html",
@@ -53,7 +57,6 @@ def report() -> None:
             on_click="ignore",
             width="stretch",
         )
-        say("One file that opens with no network. Print it for a PDF.", muted=True)
 
 
 with shell.page("What do we tell the stakeholders?"):
