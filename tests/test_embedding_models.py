@@ -9,12 +9,10 @@ import pytest
 
 from fraudlab.errors import UserError
 from fraudlab.features import encoders, onnx_export
-from fraudlab.features.avx2_dense import suits_this_cpu
 from fraudlab.features.embedding import embed, forget
 from fraudlab.features.onnx_export import fingerprint
 from fraudlab.features.stock_encoder import load_stock
 
-FASTEST = "avx2" if suits_this_cpu() else "int8"
 RNG = np.random.default_rng(0)
 TEXTS = ["", "a b " * 200, *("".join(RNG.choice(list("abcdefg  "), n)).strip() for n in range(1, 60))]
 
@@ -73,9 +71,9 @@ def isolated(monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("family", "pooling", "options", "expected"),
     [
-        ("distilbert", "mean", {}, FASTEST),
-        ("bert", "cls", {}, FASTEST),
-        ("xlm-roberta", "mean", {}, FASTEST),
+        ("distilbert", "mean", {}, "int8"),
+        ("bert", "cls", {}, "int8"),
+        ("xlm-roberta", "mean", {}, "int8"),
         ("bert", "mean", {"hidden_act": "relu"}, "stock"),  # caught by the check alone
         ("bert", "max", {}, "stock"),
         ("electra", "mean", {}, "stock"),
@@ -98,17 +96,15 @@ def test_a_model_too_delicate_for_8_bits_runs_in_float32(tmp_path, monkeypatch):
     assert form() == ["float32"]
 
 
-@pytest.mark.parametrize("expected", sorted({FASTEST, "int8"}))
-def test_a_vector_does_not_depend_on_its_batch(tmp_path, monkeypatch, expected):
-    monkeypatch.setattr(encoders, "suits_this_cpu", lambda: expected == "avx2")
+def test_a_vector_does_not_depend_on_its_batch(tmp_path):
     model = tiny_model(tmp_path)
     together = embed(TEXTS, model)
     forget(TEXTS, model)
     assert np.array_equal(together, np.concatenate([embed([text], model) for text in TEXTS]))
-    assert form() == [expected]
+    assert form() == ["int8"]
 
 
-@pytest.mark.parametrize("name", ["long.json", "rest0.onnx", "short0.bin", "words.npy", "tokenizer.json"])
+@pytest.mark.parametrize("name", ["rest.onnx", "short.bin", "words.npy", "tokenizer.json"])
 def test_a_damaged_prepared_model_is_made_again(tmp_path, name):
     model = tiny_model(tmp_path)
     before = embed(TEXTS, model)

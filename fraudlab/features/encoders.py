@@ -14,13 +14,12 @@ import platformdirs
 from filelock import FileLock
 
 from fraudlab.errors import UserError
-from fraudlab.features.avx2_dense import suits_this_cpu
 from fraudlab.features.onnx_encoder import OnnxEncoder
 from fraudlab.features.stock_encoder import StockEncoder, load_stock
 from fraudlab.progress import report
 from fraudlab.workspace.home import atomic
 
-FORMAT = 2  # raise it when the prepared files or the way they are made change
+FORMAT = 3  # raise it when the prepared files or the way they are made change
 _CANARIES = ["short", "Does this prepared model still give the vectors of its original?"]
 _GPU_DEVICES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
 
@@ -39,7 +38,7 @@ def encoder_for(model: str, key: str) -> Encoder:
         return StockEncoder(load_stock(model))
     try:
         models_folder().mkdir(parents=True, exist_ok=True)
-        target = models_folder() / f"{key}-{FORMAT}{'-avx2' if suits_this_cpu() else ''}"
+        target = models_folder() / f"{key}-{FORMAT}"
         with FileLock(f"{target}.lock"):
             return _open(model, target) or _prepare(model, target)
     except UserError:
@@ -84,7 +83,7 @@ def _prepare(model: str, target: Path) -> Encoder:
     shutil.rmtree(target, ignore_errors=True)
     target.mkdir()
     try:
-        form = export(stock, target, avx2=suits_this_cpu())
+        form = export(stock, target)
     except BaseException:
         shutil.rmtree(target, ignore_errors=True)
         raise

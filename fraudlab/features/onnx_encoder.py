@@ -1,16 +1,13 @@
 """Run a prepared model on every core, without torch."""
 
-import json
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fraudlab.features.avx2_dense import dense
 from fraudlab.features.vector_store import Found
 
 BATCH_TOKENS = 256  # enough to keep the multiplier busy, few enough to stay in the CPU's cache
@@ -23,58 +20,16 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-@cache
-def _runtime() -> Any:
-    """onnxruntime, with no telemetry and one pool of memory for all the parts."""
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-    import onnxruntime as ort
-
-    memory = ort.OrtMemoryInfo("Cpu", ort.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, ort.OrtMemType.DEFAULT)
-    ort.create_and_register_allocator(memory, ort.OrtArenaCfg({}))
-    return ort
-
-
 def _session(path: Path) -> Any:
-    onnxruntime = _runtime()
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+    import onnxruntime
+
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.enable_mem_pattern = False
-    options.add_session_config_entry("session.use_env_allocators", "1")
     options.log_severity_level = 4
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
-
-
-class _Part:
-    """A stretch of the graph that reads named values and adds its own."""
-
-    def __init__(self, path: Path) -> None:
-        self.session = _session(path)
-        self.inputs = [value.name for value in self.session.get_inputs()]
-        self.outputs = [value.name for value in self.session.get_outputs()]
-
-    def run(self, values: dict[str, np.ndarray]) -> None:
-        results = self.session.run(self.outputs, {name: values[name] for name in self.inputs})
-        values.update(zip(self.outputs, results, strict=True))
-
-
-class _Network:
-    """A saved graph: its parts, with an AVX2 dense layer between each two."""
-
-    def __init__(self, prepared: Path, title: str) -> None:
-        plan = json.loads((prepared / f"{title}.json").read_text())
-        self.between, self.result = plan["between"], plan["result"]
-        self.parts = [_Part(prepared / f"{title}{i}.onnx") for i in range(len(self.between) + 1)]
-        self.panels = [np.load(prepared / f"{title}{i}.npy", mmap_mode="r") for i in range(len(self.between))]
-
-    def __call__(self, words: np.ndarray) -> np.ndarray:
-        values = {"words": words}
-        self.parts[0].run(values)
-        for i, (rounded, floats) in enumerate(self.between):
-            values[f"dense{i}"] = dense(values.pop(rounded), values.pop(floats), self.panels[i])
-            self.parts[i + 1].run(values)
-            del values[f"dense{i}"]
-        return values[self.result]
 
 
 class OnnxEncoder:
@@ -83,7 +38,9 @@ class OnnxEncoder:
     def __init__(self, prepared: Path) -> None:
         from tokenizers import Tokenizer
 
-        self.short, self.long, self.rest = (_Network(prepared, title) for title in ("short", "long", "rest"))
+        self.short, self.long, self.rest = (
+            _session(prepared / f"{n}.onnx") for n in ("short", "long", "rest")
+        )
         self.tokenizer = Tokenizer.from_file(str(prepared / "tokenizer.json"))
         self.words = np.load(prepared / "words.npy", mmap_mode="r")
 
@@ -117,4 +74,5 @@ class OnnxEncoder:
     def _run(self, batch: tuple[np.ndarray, np.ndarray]) -> Found:
         rows, tokens = batch
         first_layers = self.short if tokens.shape[1] <= SHORT_TOKENS else self.long
-        return rows, self.rest(first_layers(self.words[tokens].astype(np.float32)))
+        (states,) = first_layers.run(None, {"words": self.words[tokens].astype(np.float32)})
+        return rows, self.rest.run(None, {"words": states})[0]

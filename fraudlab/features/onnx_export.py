@@ -34,15 +34,14 @@ _DISTILBERT = (
 _FAMILIES = {"distilbert": _DISTILBERT, "bert": _BERT, "roberta": _BERT, "xlm-roberta": _BERT}
 
 
-def export(stock: Any, target: Path, avx2: bool) -> str:
-    """Write the fastest form of `stock` that agrees with it, and name it: avx2, int8, float32 or stock."""
+def export(stock: Any, target: Path) -> str:
+    """Write the fastest form of `stock` that agrees with it, and name it: int8, float32 or stock."""
     if not _supported(stock):
         return "stock"
     blocks, expected = _observe(stock), _unpadded(stock, CHECKS)
-    proven = fingerprint(blocks) in PROVEN_IN_8_BITS
-    fits = {"avx2": proven and avx2, "int8": proven, "float32": True}
+    forms = ["int8", "float32"] if fingerprint(blocks) in PROVEN_IN_8_BITS else ["float32"]
     words = stock[0].auto_model.embeddings.word_embeddings.weight.detach().half().numpy()
-    for form in filter(fits.get, fits):
+    for form in forms:
         np.save(target / "words.npy", words)
         _tokenizer(stock).save(str(target / "tokenizer.json"), pretty=False)
         _write_graphs(stock, blocks, form, target)
@@ -144,13 +143,13 @@ def _write_graphs(stock: Any, blocks: list[Block], form: str, target: Path) -> N
     for name, graph in {"short": Graph("float32"), "long": Graph(form)}.items():
         positions = graph.op("Slice", _positions(body), [0], graph.op("Shape", "words", start=1, end=2))
         x = graph.norm("words", positions, _norm(body.embeddings.LayerNorm))
-        graph.save(graph.blocks(x, blocks[:_DELICATE_LAYERS], heads), target, name)
+        graph.save(graph.blocks(x, blocks[:_DELICATE_LAYERS], heads), target / f"{name}.onnx")
     graph = Graph(form)
     # In float32 the last steps would round differently for one text than for several.
     x = graph.op("Cast", graph.blocks("words", blocks[_DELICATE_LAYERS:], heads), to=onnx.TensorProto.DOUBLE)
     for module in list(stock)[1:]:
         x = _head(graph, x, module)
-    graph.save(x, target, "rest")
+    graph.save(x, target / "rest.onnx")
 
 
 def _head(graph: Graph, x: str, module: Any) -> str:

@@ -4,7 +4,6 @@ The graph takes the word vectors of texts of equal token length, so it has no pa
 treats each token or text on its own, which is why a vector cannot depend on its batch.
 """
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,6 @@ import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
-from fraudlab.features import avx2_dense
 from fraudlab.features.quantise import EXACT_CHANNELS, Dense, quantise
 
 _CONTRIB = {"MatMulIntegerToFloat", "FastGelu"}
@@ -44,24 +42,19 @@ class Block:
 
 
 class Graph:
-    """Collects nodes. Values are named by strings; arrays become constants.
-
-    `form` is float32, int8 or avx2. The last runs its dense layers outside onnxruntime, so it is saved as
-    several parts with one such layer between each two.
-    """
+    """Collects nodes, in float32 or int8 `form`. Values are named by strings; arrays become constants."""
 
     def __init__(self, form: str) -> None:
         self.form = form
-        self.parts: list[list[Any]] = [[]]
-        self.between: list[tuple[str, str, np.ndarray]] = []
-        self.constants: dict[str, Any] = {}
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
 
     def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
         """Add a node and return the name of its result."""
         names = [value if isinstance(value, str) else self._constant(value) for value in inputs]
-        name = f"{kind}.{len(self.parts)}.{len(self.parts[-1])}"
+        name = f"{kind}.{len(self.nodes)}"
         domain = "com.microsoft" if kind in _CONTRIB else ""
-        self.parts[-1].append(helper.make_node(kind, names, [name], name, domain=domain, **attributes))
+        self.nodes.append(helper.make_node(kind, names, [name], name, domain=domain, **attributes))
         return name
 
     def norm(self, x: str, skip: Any, norm: Norm) -> str:
@@ -94,44 +87,32 @@ class Graph:
         down = self._dense(hidden, block.down, EXACT_CHANNELS, after_gelu=True)
         return self.norm(down, x, block.down_norm)
 
-    def save(self, result: str, target: Path, title: str) -> None:
-        """Write the graph from `words` to `result`, and the plan by which `OnnxEncoder` runs it."""
-        reads = [{name for node in part for name in node.input} for part in self.parts]
-        needed = {result}.union(*(layer[:2] for layer in self.between))
-        for i, part in enumerate(self.parts):
-            made = {node.output[0] for node in part}
-            inputs = sorted(reads[i] - made - self.constants.keys())
-            outputs = sorted(made & needed.union(*reads[i + 1 :]))
-            constants = [self.constants[name] for name in sorted(reads[i] & self.constants.keys())]
-            _save_part(part, inputs, outputs, constants, target / f"{title}{i}.onnx")
-        for i, (_, _, panels) in enumerate(self.between):
-            np.save(target / f"{title}{i}.npy", panels)
-        plan = {"between": [layer[:2] for layer in self.between], "result": result}
-        (target / f"{title}.json").write_text(json.dumps(plan))
+    def save(self, result: str, path: Path) -> None:
+        """Write the graph from `words` to `result`, with its weights in a file beside it."""
+        words = helper.make_tensor_value_info("words", TensorProto.FLOAT, None)
+        results = [helper.make_empty_tensor_value_info(result)]
+        graph = helper.make_graph(self.nodes, path.stem, [words], results, self.constants)
+        opsets = [helper.make_opsetid("", 23), helper.make_opsetid("com.microsoft", 1)]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=11)
+        onnx.save(model, path, save_as_external_data=True, location=f"{path.stem}.bin")
 
     def _constant(self, value: Any) -> str:
         name = f"constant{len(self.constants)}"
         array = np.asarray(value, np.float32 if isinstance(value, float) else None)
-        self.constants[name] = numpy_helper.from_array(array, name)
+        self.constants.append(numpy_helper.from_array(array, name))
         return name
 
     def _dense(self, x: str, layer: Dense, exact: int, after_gelu: bool = False) -> str:
         if self.form == "float32":
             return self.op("Add", self.op("MatMul", x, layer.weight), layer.bias)
-        steps = avx2_dense.STEPS if self.form == "avx2" else 1
-        small = quantise(layer, smooth=not after_gelu, exact_channels=exact, steps=steps)
+        small = quantise(layer, smooth=not after_gelu, exact_channels=exact)
         zero = _GELU_ZERO if after_gelu else _SIGNED_ZERO
         centred = x if after_gelu else self.op("Sub", x, small.centre)
         rounded, step = self._round(self.op("Mul", centred, small.gain), zero, after_gelu)
-        loud = [self.op("Gather", x, small.exact, axis=1)] if exact else []
-        if self.form == "avx2":
-            self.between.append(
-                (rounded, self.op("Concat", step, *loud, axis=1), avx2_dense.pack(small, zero))
-            )
-            self.parts.append([])
-            return f"dense{len(self.between) - 1}"
         sums = self.op("MatMulIntegerToFloat", rounded, small.weight, 1.0, small.scale, np.uint8(zero))
-        rest = self.op("Gemm", *loud, small.exact_weight, small.bias) if exact else small.bias
+        rest: Any = small.bias
+        if exact:
+            rest = self.op("Gemm", self.op("Gather", x, small.exact, axis=1), small.exact_weight, small.bias)
         return self.op("Add", self.op("Mul", sums, step), rest)
 
     def _round(self, x: str, zero: int, after_gelu: bool) -> tuple[str, str]:
@@ -141,16 +122,3 @@ class Graph:
         step = self.op("Max", self.op("Div", peak, 255.0 - zero), floor)
         zeros = self.op("Expand", np.uint8(zero), self.op("Shape", step))
         return self.op("QuantizeLinear", x, step, zeros, axis=0), self.op("Unsqueeze", step, [1])
-
-
-def _save_part(
-    nodes: list[Any], inputs: list[str], outputs: list[str], constants: list[Any], path: Path
-) -> None:
-    given = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in inputs]
-    results = [helper.make_empty_tensor_value_info(name) for name in outputs]
-    graph = helper.make_graph(nodes, path.stem, given, results, constants)
-    opsets = [helper.make_opsetid("", 23), helper.make_opsetid("com.microsoft", 1)]
-    model = helper.make_model(graph, opset_imports=opsets, ir_version=11)
-    weights = path.with_suffix(".bin")
-    weights.unlink(missing_ok=True)  # onnx would append to it
-    onnx.save(model, path, save_as_external_data=True, location=weights.name)

@@ -32,10 +32,10 @@ class Quantised:
     bias: np.ndarray
 
 
-def quantise(layer: Dense, *, smooth: bool, exact_channels: int, steps: int) -> Quantised:
+def quantise(layer: Dense, *, smooth: bool, exact_channels: int) -> Quantised:
     """Quantise a layer, keeping its loudest input channels in float32.
 
-    `smooth` first centres the inputs and evens them out against the weights. For `steps`, see `to_int8`.
+    `smooth` first centres the inputs and evens them out against the weights.
     """
     mean = layer.inputs.mean(axis=0)
     centre, gain = np.zeros_like(mean), np.ones_like(mean)
@@ -47,24 +47,23 @@ def quantise(layer: Dense, *, smooth: bool, exact_channels: int, steps: int) -> 
     exact = np.argsort(-peaks)[:exact_channels]
     scaled = np.ascontiguousarray(layer.weight) / gain[:, None]
     scaled[exact] = gain[exact] = 0
-    weight, scale = to_int8(scaled, (layer.inputs - mean) * gain, steps)
+    weight, scale = to_int8(scaled, (layer.inputs - mean) * gain)
     # The bias absorbs the centring, and what rounding the weights does to the average input.
     got = ((mean - centre) * gain) @ weight * scale + mean[exact] @ layer.weight[exact]
     bias = layer.bias + mean @ layer.weight - got
     return Quantised(centre, gain, weight, scale, exact, layer.weight[exact], bias)
 
 
-def to_int8(weight: np.ndarray, inputs: np.ndarray, steps: int) -> tuple[np.ndarray, np.ndarray]:
+def to_int8(weight: np.ndarray, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Integer weights, and one scale a column, whose products can never overflow.
 
-    Without VNNI, x86 takes four inputs a step and adds each pair's products in 16 bits, saturating silently.
-    A kernel may keep adding in 16 bits for `steps` steps. The weights that meet in one such sum share a
-    budget for each sign, so the sum fits whatever the inputs are.
+    Without VNNI, x86 adds the products of each two neighbouring inputs in 16 bits, saturating silently.
+    So each pair of weights shares a budget for each sign, and the sum fits whatever the inputs are.
     """
-    groups = weight.reshape(-1, steps, 2, 2, weight.shape[1])
-    largest = np.max([np.maximum(sign * groups, 0).sum(axis=(1, 3)) for sign in (1, -1)], axis=(0, 1, 2))
-    scale = np.where(largest > 0, largest / (_BUDGET - steps), 1).astype(np.float32)
-    return _round(weight / scale, _feedback(inputs), steps), scale
+    pairs = weight.reshape(-1, 2, weight.shape[1])
+    largest = np.maximum(np.abs(weight).max(axis=0), np.abs(pairs.sum(axis=1)).max(axis=0))
+    scale = np.where(largest > 0, largest / (_BUDGET - 1), 1).astype(np.float32)
+    return _round(weight / scale, _feedback(inputs)), scale
 
 
 def _feedback(inputs: np.ndarray) -> np.ndarray:
@@ -76,15 +75,15 @@ def _feedback(inputs: np.ndarray) -> np.ndarray:
     return factor / factor.diagonal()
 
 
-def _round(weight: np.ndarray, feedback: np.ndarray, steps: int) -> np.ndarray:
+def _round(weight: np.ndarray, feedback: np.ndarray) -> np.ndarray:
     """Round channel by channel, last first, passing the error on to those that remain (GPTQ)."""
     rounded, error = np.zeros(weight.shape, np.int8), np.zeros_like(weight)
-    room = np.full((len(weight) // (4 * steps), 2, 2, weight.shape[1]), _BUDGET, weight.dtype)
+    room = np.full((len(weight) // 2, 2, weight.shape[1]), _BUDGET, weight.dtype)
     for end in range(len(weight), 0, -_BLOCK):
         start = max(end - _BLOCK, 0)
         aims = weight[start:end] + feedback[end:, start:end].T @ error[end:]
         for k in reversed(range(start, end)):
-            up, down = room[k // (4 * steps), k // 2 % 2]
+            up, down = room[k // 2]
             row = np.rint(aims[k - start] + feedback[k + 1 : end, k] @ error[k + 1 : end]).clip(-down, up)
             up -= np.maximum(row, 0)
             down += np.minimum(row, 0)
