@@ -26,7 +26,7 @@ STAGES = (
     "sweep",
     "signals",
     "scored",
-    "network",
+    "opinions",
     "decision",
 )
 

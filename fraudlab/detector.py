@@ -21,7 +21,7 @@ from fraudlab.features.drift import Baseline
 from fraudlab.features.history import History
 from fraudlab.features.inputs import CHUNK, Basis, Inputs, own_vectors, text_vectors
 from fraudlab.models.ensembles import combine
-from fraudlab.models.network import Network
+from fraudlab.models.opinions import Opinions
 from fraudlab.models.reasons import explain
 from fraudlab.models.scoring import Calibration, Classifier
 from fraudlab.models.thresholds import Cutoff
@@ -62,7 +62,7 @@ class Detector:
     basis: Basis | None
     classifier: Classifier
     clusters: ClusterBlock
-    network: Network | None
+    opinions: Opinions | None
     blend: Calibration | None
     method: str
     cutoff: Cutoff
@@ -113,8 +113,8 @@ class Detector:
         cluster = block.of_references[block.atlas.locate(inputs)[1][:, 0]]
         purity = block.tally.flagged_purity(block.purity)[cluster + 1, -1]
         if self.blend:
-            network = [self.network.log_odds(inputs)] if self.network else []
-            log_odds = self.blend.log_odds(log_odds, block.tally.log_odds()[cluster + 1, -1], *network)
+            second = self.opinions.log_odds(inputs).T if self.opinions else ()
+            log_odds = self.blend.log_odds(log_odds, block.tally.log_odds()[cluster + 1, -1], *second)
         scores = expit(log_odds)
         flagged = combine(self.method, self.cutoff.flag(scores), ~np.isnan(purity))
         why = explain(self.classifier, inputs, rows[flagged], signal_values, purity[flagged])

@@ -21,7 +21,7 @@ from fraudlab.features.drift import Baseline
 from fraudlab.models import reasons
 from fraudlab.models.anomaly import anomaly_scores
 from fraudlab.models.ensembles import METHODS, Decision, Scores, recommend
-from fraudlab.models.network import fit_network
+from fraudlab.models.opinions import fit_opinions
 from fraudlab.models.scoring import fit_scorer
 from fraudlab.paths import SAMPLE_DATA
 from fraudlab.settings import Settings
@@ -154,15 +154,15 @@ class Study(Graph):
     cluster_odds = Stage(
         lambda found, folds: steps.by_cluster(found.tally.log_odds(), found, folds), "clusters", "folds"
     )
-    network = Stage(
-        fit_network, "trainable", "inputs", "labels", "features", "seed", slow="Fitting the network"
+    opinions = Stage(
+        fit_opinions, "trainable", "inputs", "labels", "features", "seed", slow="Fitting the blend"
     )
     recommendation = Stage(
         recommend,
         "scored",
         "scores",
         "cluster_odds",
-        Only("network", lambda s: s.recipe != "thesis"),
+        Only("opinions", lambda s: s.recipe != "thesis"),
         "labels",
         "folds",
     )
@@ -306,7 +306,7 @@ class Study(Graph):
             clusters=ClusterBlock(
                 self.survey.atlas, self.clusters.of_references, self.clusters.tally, s.purity
             ),
-            network=self.network[0] if blend and s.recipe != "thesis" else None,
+            opinions=self.opinions[0] if blend and s.recipe != "thesis" else None,
             blend=blend,
             method=s.method,
             cutoff=decision.cutoff,

@@ -178,6 +178,7 @@ def test_splits_by_time_group_column_and_table(tmp_path):
 def test_large_tables_are_mapped_from_a_sample(monkeypatch):
     monkeypatch.setattr("fraudlab.clusters.atlas.MOST_REFERENCES", 300)
     monkeypatch.setattr("fraudlab.models.signals.MOST_ROWS", 300)
+    monkeypatch.setattr("fraudlab.models.opinions.MOST_ROWS", 300)
     study = Study(clients(1500, seed=9), QUICK)
     assert study.placement.sampled == 300
     assert len(study.placement.points) == study.train.sum()

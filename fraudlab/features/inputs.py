@@ -52,6 +52,18 @@ def in_chunks(compute: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, tit
     return result
 
 
+def for_every_row(
+    inputs: Inputs, rows: np.ndarray, known: np.ndarray, compute: Callable[[Inputs], np.ndarray], title: str
+) -> np.ndarray:
+    """The `known` values for `rows`, and `compute`'s for all the others."""
+    values = np.empty((len(inputs), known.shape[1]), known.dtype)
+    values[rows] = known
+    others = np.setdiff1d(np.arange(len(inputs)), rows, assume_unique=True)
+    if len(others) and known.size:
+        values[others] = in_chunks(lambda part: compute(inputs.take(part)), others, title)
+    return values
+
+
 @dataclass(frozen=True)
 class Basis:
     """Principal axes. Sums run in double precision, so that a row's result is the same in any batch."""

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from fraudlab.data.splits import thin
 from fraudlab.evaluation.metrics import Curve, Interval, average_precision_gain
-from fraudlab.models.network import Network
+from fraudlab.models.opinions import Opinions
 from fraudlab.models.scoring import Calibration, Scored
 from fraudlab.models.thresholds import Cutoff, Policy
 
@@ -36,7 +36,7 @@ class Scores:
 
 @dataclass(frozen=True)
 class Recommendation:
-    """The blend of classifier, clusters and network if it ranks better out of fold, else the classifier alone."""
+    """The blend of classifier, clusters and second opinions if it ranks better out of fold, else the classifier alone."""
 
     blend: Calibration | None
     gain: Interval  # the blend's average precision minus the classifier's
@@ -51,12 +51,12 @@ def recommend(
     scored: Scored,
     alone: Scores,
     clusters: np.ndarray,
-    network: tuple[Network, np.ndarray] | None,
+    second: tuple[Opinions, np.ndarray] | None,
     labels: np.ndarray,
     folds: np.ndarray,
 ) -> Recommendation:
     """Choose between the two, given the clusters' log odds for every row."""
-    opinions = [scored.log_odds, clusters, *([network[1]] if network else [])]
+    opinions = [scored.log_odds, clusters, *(second[1].T if second else ())]
     rows = thin(np.flatnonzero(folds >= 0), MOST_ROWS)
     x, y, fold = np.column_stack([opinion[rows] for opinion in opinions]), labels[rows], folds[rows]
     by_fold = {k: Calibration.fit(x[fold != k], y[fold != k]) for k in np.unique(fold)}

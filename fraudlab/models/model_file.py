@@ -24,9 +24,9 @@ from fraudlab.features.history import History
 from fraudlab.features.inputs import Basis
 from fraudlab.features.space import Space
 from fraudlab.models.classifiers import booster_of
-from fraudlab.models.network import Network
+from fraudlab.models.opinions import Neighbours, Network, Opinions, Scaling
 from fraudlab.models.scoring import Calibration, Classifier, Design
-from fraudlab.models.signals import Linear, Neighbours, Signals
+from fraudlab.models.signals import Linear, Signals
 from fraudlab.models.thresholds import Cutoff
 from fraudlab.workspace.home import atomic
 
@@ -50,7 +50,9 @@ PARTS = {
         Linear,
         Neighbours,
         Network,
+        Opinions,
         Roles,
+        Scaling,
         Signals,
         Space,
         Tally,

@@ -29,7 +29,6 @@ _WORDS = {
     "wording": ("Wording of {column}", "its {column} is worded like known fraud"),
     "vocabulary": ("Words used", "it uses words that known fraud uses"),
     "meaning": ("Meaning of the text", "its text is close in meaning to known fraud"),
-    "neighbours": ("Nearest labelled clients", "it resembles clients labelled as fraud"),
 }
 
 
