@@ -4,6 +4,7 @@ import pytest
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import StratifiedKFold, cross_val_score
 
+from fraudlab.cli import main
 from fraudlab.data.sample import generate, generate_with_truth
 from fraudlab.data.sample_groups import ENDPOINTS
 from fraudlab.data.sample_texts import write
@@ -13,8 +14,9 @@ from fraudlab.paths import SAMPLE_CLIENTS
 CLIENTS, TRUTH = generate_with_truth(6000)
 
 
-def test_the_shipped_file_is_what_the_generator_writes():
-    assert SAMPLE_CLIENTS.read_text(encoding="utf-8") == CLIENTS.to_csv(index=False, lineterminator="\n")
+def test_the_shipped_file_is_what_the_command_writes(tmp_path):
+    main(["sample", "--rows", "6000", "--out", str(tmp_path / "clients.csv")])
+    pd.testing.assert_frame_equal(pd.read_csv(SAMPLE_CLIENTS), pd.read_csv(tmp_path / "clients.csv"))
 
 
 def test_the_seed_decides_the_table():
