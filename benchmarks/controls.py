@@ -22,7 +22,8 @@ import altair as alt, numpy as np, pandas as pd, streamlit as st
 st.title("Bare")
 cut = st.slider("cut", 0.0, 1.0, 0.5)
 points = pd.DataFrame(np.random.default_rng(0).random((5000, 2)), columns=["x", "y"])
-st.altair_chart(alt.Chart(points.assign(above=points.x > cut)).mark_circle().encode(x="x", y="y", color="above"))
+dots = alt.Chart(points.assign(above=points.x > cut)).mark_circle()
+st.altair_chart(dots.encode(x="x", y="y", color="above"))
 """
 # The clock starts when the pointer is let go. It stops in the frame after the page's last change to a chart
 # or a figure or, for a refit, in the first frame whose figures differ.
@@ -33,7 +34,8 @@ WATCH = """(first) => {
   document.addEventListener('pointerup', () => clock.start = performance.now(), {once: true, capture: true});
   window.watcher?.disconnect();
   window.watcher = new MutationObserver(changes => {
-    const drawn = c => (c.target.closest ? c.target : c.target.parentElement)?.closest('.vega-embed, .stHtml');
+    const drawn = ({target}) => (target.closest ? target : target.parentElement)
+      ?.closest('.vega-embed, .stHtml');
     if (!clock.start || !changes.some(drawn) || (first && (clock.seen || figures() == before))) return;
     clock.seen = true;
     requestAnimationFrame(() => setTimeout(() => clock.end = performance.now()));

@@ -64,7 +64,8 @@ def new_eps(study):
             ours.append(seconds(tree.cut, eps))
             theirs.append(seconds(DBSCAN(eps, min_samples=10).fit, points))
     print(
-        f"New eps, mean of {len(ours)}: {np.mean(ours) * 1000:.2f} ms against {np.mean(theirs):.2f} s, {np.mean(theirs) / np.mean(ours):.0f}×"
+        f"New eps, mean of {len(ours)}: {np.mean(ours) * 1000:.2f} ms against {np.mean(theirs):.2f} "
+        f"s, {np.mean(theirs) / np.mean(ours):.0f}×"
     )
 
 
@@ -78,7 +79,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, nargs="*", default=[])
     parser.add_argument("--numeric", type=int, default=50, help="columns of numbers")
-    parser.add_argument("--keep", type=Path, help="a folder in which the tables are kept for the next run")
+    parser.add_argument(
+        "--keep", type=Path, help="a new folder in which tables and results are left for controls.py"
+    )
     parser.add_argument("--measure", nargs=2, help=argparse.SUPPRESS)
     args = parser.parse_args()
     if args.measure:
@@ -90,7 +93,7 @@ def main():
             files = write_clients(args.keep or Path(scratch), rows, args.numeric)
             subprocess.run(
                 [sys.executable, __file__, "--measure", *files],
-                env=os.environ | {"FRAUDLAB_HOME": scratch},
+                env=os.environ | {"FRAUDLAB_HOME": str((args.keep or Path(scratch)) / "home")},
                 check=True,
             )
 

@@ -85,7 +85,9 @@ class Detector:
         vectors: np.ndarray | str | Path | None = None,
         run: Callable[[Iterator[Batch]], Iterable[Result]] | None = None,
     ) -> pd.DataFrame:
-        """Score a table or a file, in input order. Shifted inputs are warned of, and listed in `.attrs["warnings"]`.
+        """Score a table or a file, in input order.
+
+        Shifted inputs are warned of, and listed in `.attrs["warnings"]`.
 
         A file is read in chunks. `run` may apply `score_batch` to them elsewhere, keeping their order.
         """
@@ -100,7 +102,7 @@ class Detector:
                 result["cluster_flagged"].to_numpy(),
             )
             result = result.assign(flagged=flagged, reasons=result["reasons"].where(flagged, ""))
-        result.attrs["warnings"] = notes + self.baseline.warnings(sum(counts))
+        result.attrs["warnings"] = notes + self.baseline.warnings(np.sum(counts, axis=0))
         for warning in result.attrs["warnings"]:
             warnings.warn(warning, stacklevel=2)
         return result
@@ -137,7 +139,7 @@ class Detector:
         return Inputs(self.behaviour.words(batch.frame), matrix, features, vectors, components)
 
     def _survey(self, source: pd.DataFrame | str | Path) -> tuple[np.ndarray, list[str]]:
-        """A first pass, to count bursts and shared values over the whole file and to note unreadable cells."""
+        """A first pass, to count bursts and shared values over the whole file and note unreadable cells."""
         histories, notes = [], list[str]()
         for chunk in _chunks(source):
             frame, found = conform_with_notes(chunk, self.roles)
@@ -172,7 +174,8 @@ class Detector:
         own = own_vectors(vectors, rows)
         if own.shape[1] != len(self.basis.mean):
             raise UserError(
-                f"The vectors have {own.shape[1]} numbers each, but the model was trained on {len(self.basis.mean)}."
+                f"The vectors have {own.shape[1]} numbers each, "
+                f"but the model was trained on {len(self.basis.mean)}."
             )
         return own
 
@@ -192,7 +195,10 @@ def prediction_frame(
     purity: np.ndarray,
     why: list[str],
 ) -> pd.DataFrame:
-    """The columns that scoring gives. `why` holds the flagged rows' reasons, and `purity` is NaN outside flagged clusters."""
+    """The columns that scoring gives.
+
+    `why` holds the flagged rows' reasons, and `purity` is NaN outside flagged clusters.
+    """
     reasons = np.full(len(ids), "", object)
     reasons[flagged] = why
     name = "row" if roles.id is None else f"{roles.id} (id)" if roles.id in OUTPUT else roles.id

@@ -17,4 +17,7 @@ def sentence(error: BaseException) -> str:
         return "The disk is full, so nothing was changed; free some space and try again."
     if isinstance(error, OSError):
         return f"Could not use {error.filename or 'a file'}: {error.strerror or error}."
-    return f"Something went wrong inside fraudlab ({type(error).__name__}: {error}); the terminal has the details."
+    return (
+        f"Something went wrong inside fraudlab ({type(error).__name__}: {error}); "
+        "the terminal has the details."
+    )

@@ -146,7 +146,8 @@ def roles_without(table: Table, leaks: tuple[Leak, ...], keep: tuple[str, ...]) 
     )
     if not (text or numeric or categorical):
         raise UserError(
-            f"Column {out[0]!r} gives the label away, and there is nothing else to learn from; add columns, or --keep it."
+            f"Column {out[0]!r} gives the label away, and there is nothing else to learn from; "
+            "add columns, or --keep it."
         )
     time = None if roles.time in out else roles.time
     return replace(

@@ -276,7 +276,7 @@ class Study(Graph):
         }
 
     def predictions(self, rows: Any = None) -> pd.DataFrame:
-        """What `fraudlab score` writes, for these rows of the table (all by default); out of fold where it can be."""
+        """What `fraudlab score` writes, for these rows (all by default); out of fold for training rows."""
         rows = np.arange(len(self.folds))[slice(None) if rows is None else rows]
         cluster, flagged = self.clusters.labels[rows], self.decision.flagged[rows]
         purity = self.clusters.tally.flagged_purity(self.settings.purity)[cluster + 1, self.folds[rows]]

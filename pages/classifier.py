@@ -32,7 +32,8 @@ with shell.page("How well can a classifier tell them apart?", presets=True):
             counts = Confusion.of(first.labels, session.study().policy.cutoff(curve).flag(first.scores))
             basis = f"Provisional, on the first fold's {counts.total:,} clients"
         say(
-            f"{basis}, it catches {counts.tp:,} of {counts.tp + counts.fn:,} frauds and wrongly flags {counts.fp:,}. Drag along the curve to move the threshold."
+            f"{basis}, it catches {counts.tp:,} of {counts.tp + counts.fn:,} frauds and wrongly "
+            f"flags {counts.fp:,}. Drag along the curve to move the threshold."
         )
         more = {"Average precision": f"{curve.average_precision:.1%}"}
         if s.fraud_rate:
@@ -52,7 +53,8 @@ with shell.page("How well can a classifier tell them apart?", presets=True):
             with histogram:
                 unsure = ((scores > 0.1) & (scores < 0.9)).sum()
                 say(
-                    f"{unsure:,} of {len(scores):,} training clients score between 10% and 90%; the rest are clear cases."
+                    f"{unsure:,} of {len(scores):,} training clients score between 10% and 90%; "
+                    "the rest are clear cases."
                 )
                 widgets.chart(curves.score_histogram(y, scores, cutoff.threshold), "score histogram")
         if importance.open:
@@ -66,13 +68,15 @@ with shell.page("How well can a classifier tell them apart?", presets=True):
         if roc.open:
             with roc:
                 say(
-                    f"A fraud outscores a legitimate client {study.scores.curve.auc:.1%} of the time (the area under the curve)."
+                    f"A fraud outscores a legitimate client {study.scores.curve.auc:.1%} of the "
+                    "time (the area under the curve)."
                 )
                 widgets.chart(curves.roc(study.scores.curve), "ROC curve")
         if reliability.open:
             with reliability:
                 say(
-                    f"The scores add up to {scores.sum():,.0f} frauds, and there are {y.sum():,}. On the diagonal, a score is the chance of fraud."
+                    f"The scores add up to {scores.sum():,.0f} frauds, and there are {y.sum():,}. "
+                    "On the diagonal, a score is the chance of fraud."
                 )
                 widgets.chart(curves.reliability(y, scores), "reliability")
         if search.open:
@@ -81,7 +85,8 @@ with shell.page("How well can a classifier tell them apart?", presets=True):
                     classifier_parts.grid_search()
                 else:
                     say(
-                        f"The thesis has no grid for {entry(s.classifier).title.lower()}; choose boosting or the forest."
+                        f"The thesis has no grid for {entry(s.classifier).title.lower()}; "
+                        "choose boosting or the forest."
                     )
 
     with rule_place:

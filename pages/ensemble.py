@@ -14,7 +14,8 @@ with shell.page("Are classifier and clusters better together?", presets=True):
         with st.container():
             say(comparison.verdict(study))
             say(
-                f"All figures below are on {len(rows):,} test clients ({y.sum():,} fraud) that no fit or choice has seen.",
+                f"All figures below are on {len(rows):,} test clients ({y.sum():,} fraud) that no "
+                "fit or choice has seen.",
                 muted=True,
             )
         with st.container(key="controls", width=190):

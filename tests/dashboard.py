@@ -124,7 +124,10 @@ def browser():
 
 @pytest.fixture(scope="session")
 def dashboard(tmp_path_factory):
-    """One server on the sample. A new tab starts from the last tab's settings, so put back what you change."""
+    """One server on the sample.
+
+    A new tab starts from the last tab's settings, so put back what you change.
+    """
     with Server(tmp_path_factory.mktemp("dashboard")) as server:
         yield server
 

@@ -168,7 +168,10 @@ def _live_matrix() -> Any:
         text=alt.Text("value:Q", format=",")
     )
     note = cells.mark_text(fontSize=13, dy=20, style="ink").encode(text="note:N")
-    summary = "'Threshold ' + format(min(datum.threshold, 1), '.1%') + ' · precision ' + format(datum.precision, '.1%') + ' · recall ' + format(datum.recall, '.1%')"
+    summary = (
+        "'Threshold ' + format(min(datum.threshold, 1), '.1%') + ' · precision ' + "
+        "format(datum.precision, '.1%') + ' · recall ' + format(datum.recall, '.1%')"
+    )
     caption = (
         current.transform_calculate(text=summary)
         .mark_text(fontSize=13, style="ink", y=350)
@@ -216,7 +219,10 @@ def _histogram() -> Any:
 
 
 def reliability(y: np.ndarray, scores: np.ndarray) -> Any:
-    """Of the clients given about this score, how many are fraud? On the diagonal, scores mean what they say."""
+    """Of the clients given about this score, how many are fraud?
+
+    On the diagonal, scores mean what they say.
+    """
     band = np.minimum(scores * 10, 9).astype(int)
     clients, fraud, said = (np.bincount(band, weights, 10) for weights in (None, y == 1, scores))
     low, high = wilson(fraud, clients)

@@ -62,7 +62,10 @@ def client_map(
     hover: pd.DataFrame | None = None,
     width: int = 640,
 ) -> Filled:
-    """`selected` clients are solid over a pale whole. With `hover`, the chart has the selections `box` and `zoom`."""
+    """`selected` clients are solid over a pale whole.
+
+    With `hover`, the chart has the selections `box` and `zoom`.
+    """
     left, right, bottom, top = canvas.box
     url = canvas.picture(paint.levels, paint.colours, selected)
     data = {

@@ -68,7 +68,7 @@ def by_label(labels: np.ndarray) -> Paint:
 
 
 def by_column(values: pd.Series) -> Paint:
-    """Numbers and times by their rank, since counts have long tails; anything else by its commonest values."""
+    """Numbers and times by rank, since counts have long tails; anything else by its commonest values."""
     sample = values.dropna()
     sample = sample.iloc[:: max(1, len(sample) // 20_000)]
     if values.dtype.kind in "iufM" and sample.nunique() > 2:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fraudlab.charts import theme
+from fraudlab.charts.export import Filled
 from fraudlab.clusters.creation import Timeline
 from fraudlab.clusters.profile import Contrast, Shared, number
 from fraudlab.clusters.traits import shorten
@@ -64,8 +65,12 @@ def timeline(found: Timeline) -> Any:
             for who, name in ((EVERYONE, "overall"), (GROUP, "inside"))
         ]
     )
+    return Filled(_timeline, (), {"periods": data})
+
+
+def _timeline() -> Any:
     return (
-        alt.Chart(data, height=190)
+        alt.Chart(alt.NamedData("periods"), height=190)
         .mark_rect()
         .encode(
             x=alt.X(
@@ -90,7 +95,11 @@ def words(shared: list[Shared]) -> Any:
         [(f"{s.value} ({shorten(s.column, 14)})", s.share, s.overall) for s in shared],
         columns=["word", "inside", "overall"],
     ).drop_duplicates("word")
-    base = alt.Chart(data, height=20 * len(data) + 35).encode(
+    return Filled(_words, (len(data),), {"words": data})
+
+
+def _words(count: int) -> Any:
+    base = alt.Chart(alt.NamedData("words"), height=20 * count + 35).encode(
         y=alt.Y(
             "word:N",
             sort=None,

@@ -63,9 +63,9 @@ class Canvas:
         code = levels + np.uint8(1 + LEVELS * (selected is None))
         if selected is not None:
             code += selected * np.uint8(LEVELS)
-        pixels = np.zeros(WIDTH * HEIGHT + 1, np.uint8)
-        np.maximum.at(pixels, self.pixel, code)
-        pixels = pixels[:-1].reshape(HEIGHT, WIDTH)
+        highest = np.zeros(WIDTH * HEIGHT + 1, np.uint8)
+        np.maximum.at(highest, self.pixel, code)
+        pixels: np.ndarray = highest[:-1].reshape(HEIGHT, WIDTH)
         if self.in_view <= 200_000:
             pixels = _grown(pixels, 3 if self.in_view <= 3_000 else 2 if self.in_view <= 30_000 else 1)
         palette = np.zeros((256, 4), np.uint8)

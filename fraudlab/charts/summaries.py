@@ -21,7 +21,7 @@ def _sweep() -> Any:
     colours = alt.Scale(domain=_SWEPT, range=[theme.LEGIT, theme.GOOD, theme.ACCENT])
     lines = (
         alt.Chart(alt.NamedData("sweep"), height=170)
-        .transform_fold(_SWEPT, as_=["measure", "value"])
+        .transform_fold([*_SWEPT], as_=["measure", "value"])
         .mark_line(strokeWidth=1.8)
         .encode(
             x=alt.X(

@@ -84,7 +84,7 @@ def _without_spare_copies(points: np.ndarray, min_pts: int) -> tuple[np.ndarray,
 
 
 def _cores_and_anchors(points: np.ndarray, min_pts: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Core distances, and for each point the neighbour that first takes it into a cluster, and at what eps."""
+    """Each point's core distance, the eps at which it joins a cluster, and the neighbour that takes it."""
     from scipy.spatial import KDTree
 
     tree = KDTree(points)

@@ -169,5 +169,6 @@ def summary(table: pd.DataFrame) -> str:
         )
     return (
         f"{len(flagged):,} of {len(table):,} clusters are flagged. Together they are "
-        f"{flagged['fraud'].sum() / flagged['labelled'].sum():.0%} fraud, and hold {flagged['share_of_fraud'].sum():.0%} of all known fraud."
+        f"{flagged['fraud'].sum() / flagged['labelled'].sum():.0%} fraud, "
+        f"and hold {flagged['share_of_fraud'].sum():.0%} of all known fraud."
     )

@@ -21,7 +21,8 @@ def run(args: argparse.Namespace) -> None:
         print(json.dumps(result, indent=2))
         return
     print(
-        f"{result['rows']:,} clients, {result['positives']:,} fraud. Figures are on the {study.test.sum():,} test clients.\n"
+        f"{result['rows']:,} clients, {result['positives']:,} fraud. "
+        f"Figures are on the {study.test.sum():,} test clients.\n"
     )
     print(method_table(study).to_string(index=False, float_format="{:.3f}".format, na_rep=""))
     print(f"\n{verdict(study)}")

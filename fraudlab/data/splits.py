@@ -92,7 +92,8 @@ def column_sides(table: Table, column: str | None) -> np.ndarray:
     sides = words.map(_WORDS)
     if sides.isna().any():
         raise UserError(
-            f"The split column {column!r} must say train or test in every row, but holds {words[sides.isna()].iloc[0]!r}."
+            f"The split column {column!r} must say train or test in every row, "
+            f"but holds {words[sides.isna()].iloc[0]!r}."
         )
     return sides.to_numpy(np.int8)
 
@@ -127,12 +128,16 @@ def overlap(table: Table, twins: np.ndarray, sides: np.ndarray) -> list[str]:
 def shortage(labels: np.ndarray, in_file: np.ndarray, twins: np.ndarray) -> str | None:
     """Why nothing can be learned from these training rows, if that is so."""
     if (labels < 0).all() and (in_file < 0).all():
-        return "This table has no labels, so nothing can be trained; name its label column, or mark some clients on the Review page."
+        return (
+            "This table has no labels, so nothing can be trained; name its label column, "
+            "or mark some clients on the Review page."
+        )
     for value, kind in ((1, "fraud"), (0, "legitimate")):
         distinct = np.count_nonzero(np.bincount(twins[labels == value]))
         if distinct < FOLDS:
             return (
-                f"Training needs at least {FOLDS} distinct {kind} clients, but the training rows hold {distinct} "
+                f"Training needs at least {FOLDS} distinct {kind} clients, "
+                f"but the training rows hold {distinct} "
                 f"(the whole table has {np.count_nonzero(in_file == value):,}); label more clients."
             )
     return None

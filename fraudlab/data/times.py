@@ -80,7 +80,7 @@ def from_iso(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray | 
     return None
 
 
-def to_times(series: pd.Series, order: str | bool | None = None) -> pd.Series:
+def to_times(series: pd.Series, order: str | None = None) -> pd.Series:
     """A column as UTC times; whatever is not a time is NaT. A time without a zone is taken as UTC."""
     if series.dtype.kind == "M":
         return pd.to_datetime(series, utc=True).astype(UTC)
@@ -94,8 +94,7 @@ def to_times(series: pd.Series, order: str | bool | None = None) -> pd.Series:
     cells = pd.Series(uniques, name=series.name, dtype="str").str.replace(
         "[\\s\u00a0\u202f]+", " ", regex=True
     )
-    chosen = ("dmy" if order else "mdy") if isinstance(order, bool) else order
-    times = _from_text(cells, settle_order(cells, chosen))
+    times = _from_text(cells, settle_order(cells, order))
     return times.take(codes).set_axis(series.index).rename(series.name)
 
 

@@ -64,7 +64,10 @@ def gain_summary(study: Study) -> str:
     flags = {method: decision.flagged[rows] for method, decision in decisions.items()}
     gains = [f"{METHODS[m]} by {points(f1_gain(y, flags[m], flags['classifier']))}" for m in ("and", "or")]
     differing = np.count_nonzero(flags["classifier"] != flags["clusters"])
-    return f"The two disagree on {differing:,} test clients. Against the classifier alone, F1 moves with {' and with '.join(gains)}."
+    return (
+        f"The two disagree on {differing:,} test clients. Against the classifier alone, "
+        f"F1 moves with {' and with '.join(gains)}."
+    )
 
 
 def points(gain: Interval) -> str:

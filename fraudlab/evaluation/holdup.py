@@ -48,7 +48,7 @@ def grouping_columns(study: Study) -> list[str]:
 
 
 def _cluster_sides(study: Study) -> np.ndarray:
-    """Hold out whole clusters of a map of everybody, as campaigns never seen before; the draw reads no label."""
+    """Hold out whole clusters of a map of everybody, as unseen campaigns; the draw reads no label."""
     everybody = study.replace(split="none")
     eps = float(everybody.sweep.eps[everybody.sweep.cohesion.argmax()])
     cluster = everybody.replace(eps=eps, clusterer="dbscan").clusters.labels

@@ -52,5 +52,6 @@ class Baseline:
             return []
         listed = ", ".join(names[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")
         return [
-            f"The distribution of {listed} has shifted since training, so scores may be less reliable; consider retraining."
+            f"The distribution of {listed} has shifted since training, "
+            "so scores may be less reliable; consider retraining."
         ]

@@ -36,7 +36,7 @@ class Scores:
 
 @dataclass(frozen=True)
 class Recommendation:
-    """The blend of classifier, clusters and second opinions if it ranks better out of fold, else the classifier alone."""
+    """The blend if it ranks better out of fold, else the classifier alone."""
 
     blend: Calibration | None
     gain: Interval  # the blend's average precision minus the classifier's

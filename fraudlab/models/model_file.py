@@ -85,7 +85,8 @@ def read(path: Path) -> Detector:
             manifest = json.loads(archive.read("model.json"))
             if manifest["format"] > FORMAT:
                 raise UserError(
-                    f"{path.name} was saved by a newer fraudlab ({manifest.get('fraudlab')}); upgrade to use it."
+                    f"{path.name} was saved by a newer fraudlab ({manifest.get('fraudlab')}); "
+                    "upgrade to use it."
                 )
             return Detector(
                 **{name: _unpack(part, archive) for name, part in manifest["detector"]["fields"].items()}

@@ -76,7 +76,7 @@ class Neighbours:
 
 @dataclass(frozen=True)
 class Scaling:
-    """What the two read: places in the clients' space and, for the network, behaviour on a log-like scale too."""
+    """What the two read: places in the clients' space and, for the network, log-scaled behaviour too."""
 
     space: Space
     columns: np.ndarray

@@ -89,14 +89,24 @@ def _explain(
     groups, effects = contributions(classifier, x)
     features, texts = list(groups), {column: values.tolist() for column, values in words.items()}
     result = []
-    for row, ranking in enumerate(np.argsort(-effects, axis=1, kind="stable")[:, :REASONS]):
+    for row, ranking in enumerate(np.argsort(-effects, axis=1, kind="stable")[:, : 3 * REASONS]):
         reasons = [] if np.isnan(cluster_purity[row]) else [f"its cluster is {cluster_purity[row]:.0%} fraud"]
-        for feature in (features[group] for group in ranking if effects[row, group] > 0):
+        for feature in _distinct([features[group] for group in ranking if effects[row, group] > 0]):
             index = groups[feature][0]
             text = texts[feature.column][row] if feature.kind == "category" else ""
             reasons.append(_reason(feature, x[row, index], classifier.typical[index], text))
         result.append("; ".join(reasons) or "no single feature stands out")
     return result
+
+
+def _distinct(features: list[Feature]) -> list[Feature]:
+    """The first few, less any ratio of a column that an earlier one already speaks of."""
+    kept, named = [], set[str]()
+    for feature in features:
+        if feature.kind != "ratio" or not named & {feature.column, feature.detail}:
+            kept.append(feature)
+            named |= {feature.column, feature.detail}
+    return kept[:REASONS]
 
 
 def _reason(feature: Feature, value: float, typical: float, text: str) -> str:

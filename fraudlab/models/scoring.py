@@ -39,7 +39,8 @@ class Design:
         )
         if not features:
             raise UserError(
-                f"This table has no {blocks.replace('both', 'usable')} columns to train on; check the column roles."
+                f"This table has no {blocks.replace('both', 'usable')} columns to train on; "
+                "check the column roles."
             )
         return cls(columns, text, signals, features)
 
@@ -99,7 +100,7 @@ class Classifier:
 
     def log_odds(self, x: np.ndarray) -> np.ndarray:
         return self.calibration.log_odds(
-            sum(margins(member, x) for member in self.members) / len(self.members)
+            np.asarray(sum(margins(member, x) for member in self.members)) / len(self.members)
         )
 
 
@@ -147,7 +148,7 @@ class Training:
         return fit_classifier(make_classifier(self.name, self.knobs), x, y, weight)
 
     def _doubt_negatives(self, x: np.ndarray, y: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, ...]:
-        """Elkan and Noto: an unflagged client counts as fraud by the chance that it is fraud nobody caught."""
+        """Elkan and Noto: an unflagged client counts as fraud by the chance that it went uncaught."""
         half = np.argsort(np.argsort(y, kind="stable")) % 2 == 0
         margin = np.empty(len(y))
         for part in (half, ~half):

@@ -57,19 +57,21 @@ def ready(*stages: str, study: "Study | None" = None, provisional: bool = False)
     """
     study, lane = study or session.study(), "+".join(stages)
     last, deadline = st.session_state.setdefault("last-ready", {}), time.monotonic() + PATIENCE
-    job, early = None, None
-    with contextlib.suppress(Interrupted):  # it comes up again below, or in `finish`, and is shown there
-        while job := _advance(study, stages, lane):
+    while study.next_slow(*stages):
+        job = None
+        with contextlib.suppress(Interrupted):  # it comes up again below, or in `finish`, and is shown there
+            job = _advance(study, stages, lane)
+        if job:
             (job.news if provisional else job.finished).wait(max(deadline - time.monotonic(), 0))
-            if not job.finished.is_set():
-                early = job.partial if provisional else None
-                break
-            _collect(job, lane)
-    if study.next_slow(*stages) and (stand_in := _stand_in(study, stages, job, last.get(lane))):
-        st.session_state.pending.append((study, stages, lane, stand_in[1], provisional and early is None))
-        st.session_state.first_result = early
-        return stand_in[0]
-    _complete(study, stages, lane, st.empty())
+        done = job and job.finished.is_set() and not job.error
+        if not done and (stand_in := _stand_in(study, stages, job, last.get(lane))):
+            early = job.partial if job and provisional else None
+            st.session_state.pending.append((study, stages, lane, stand_in[1], provisional and early is None))
+            st.session_state.first_result = early
+            return stand_in[0]
+        if job := job or _advance(study, stages, lane):
+            _await(job, lane, st.empty())
+    jobs.release((session.tab(), lane))
     last[lane] = study
     return study
 

@@ -50,7 +50,10 @@ def advanced_controls() -> None:
                 st.toggle,
                 "positive_unlabelled",
                 "“Not flagged” means “not reviewed”",
-                help="Positive-unlabelled training: unflagged clients that look like fraud count partly as fraud.",
+                help=(
+                    "Positive-unlabelled training: unflagged clients that look like fraud count partly "
+                    "as fraud."
+                ),
             )
             threshold.fraud_rate_control()
 
@@ -96,7 +99,8 @@ def anomalies() -> None:
     with st.expander("Advanced: rank clients by how unusual they are", expanded=True):
         study = background.ready("anomaly")
         say(
-            "An isolation forest's score. Unusual is not the same as fraud, but it is where to start labelling."
+            "An isolation forest's score. Unusual is not the same as fraud, "
+            "but it is where to start labelling."
         )
         scored = study.table.frame.copy(deep=False)
         scored.insert(0, "Anomaly score", study.anomaly, allow_duplicates=True)

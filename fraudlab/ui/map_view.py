@@ -115,7 +115,7 @@ def draw_map(study: Study, look: Look, picked: Selection | None) -> None:
         else None
     )
     picture = map_chart.client_map(
-        canvas, look.paint, selected=picked and picked.mask, names=names, hover=hover
+        canvas, look.paint, selected=picked.mask if picked else None, names=names, hover=hover
     )
     widgets.chart(picture, "map", key=_widget("map"), on_select=lambda: _on_map(placed))
     with st.container(horizontal=True, vertical_alignment="center"):

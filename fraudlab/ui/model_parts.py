@@ -42,7 +42,8 @@ def show(study: Study) -> None:
         for warning in scores.attrs["warnings"]:
             st.warning(literal(warning))
         say(
-            f"{scores['flagged'].sum():,} of the {len(scores):,} clients are flagged. The highest scores come first here; the download keeps the file's order."
+            f"{scores['flagged'].sum():,} of the {len(scores):,} clients are flagged. "
+            "The highest scores come first here; the download keeps the file's order."
         )
         first = top(scores["score"].to_numpy() + 2 * scores["flagged"].to_numpy(), 500)
         st.dataframe(

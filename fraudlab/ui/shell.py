@@ -15,12 +15,18 @@ from fraudlab.ui.text import literal, say
 from fraudlab.workspace import jobs
 
 _STYLE = Path(__file__).with_name("style.css").read_text()
-_HIDE_CONTROLS = '[data-testid="stColumn"]:has(> div > div > .st-key-controls), [class*="st-key-controls"] { display: none; }'
+_HIDE_CONTROLS = (
+    '[data-testid="stColumn"]:has(> div > div > .st-key-controls), '
+    '[class*="st-key-controls"] { display: none; }'
+)
 
 
 @contextmanager
 def page(question: str, presets: bool = False) -> Iterator[None]:
-    """Wrap a page. Tuning controls go in a container whose key starts with "controls", to hide when presenting."""
+    """Wrap a page.
+
+    Tuning controls go in a container whose key starts with "controls", to hide when presenting.
+    """
     if not st.session_state.get("routed"):  # the first deep link after a start skips app.py
         navigation.current_page()
         st.rerun()
@@ -29,7 +35,7 @@ def page(question: str, presets: bool = False) -> Iterator[None]:
     with guard():
         if st.query_params.get("view") != session.tab():
             st.query_params["view"] = session.tab()
-        heading, status, menu = st.columns([5, 3.9, 2.3], vertical_alignment="center")
+        heading, status, menu = st.container(key="header").columns([5, 3.9, 2.3], vertical_alignment="center")
         heading.title(question)
         with menu.container(horizontal=True, horizontal_alignment="right", vertical_alignment="center"):
             if presets and not session.presenting():

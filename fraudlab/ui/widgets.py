@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -49,7 +50,7 @@ def chart(picture: Any, name: str, **options: Any) -> Any:
             for kind, draw in (("png", export.png), ("svg", export.svg)):
                 st.download_button(
                     f"Download {kind.upper()}",
-                    lambda draw=draw: draw(picture),
+                    partial(draw, picture),
                     f"{slug}.{kind}",
                     on_click="ignore",
                     type="tertiary",
@@ -59,7 +60,10 @@ def chart(picture: Any, name: str, **options: Any) -> Any:
 
 
 def download_table(frame: Any, name: str, label: str = "Download CSV") -> None:
-    """A CSV download that is built only when clicked. `frame` is a DataFrame, or a function that returns one."""
+    """A CSV download that is built only when clicked.
+
+    `frame` is a DataFrame, or a function that returns one.
+    """
     slug = _slug(name.removesuffix(".csv"))
     st.download_button(
         label,
@@ -133,7 +137,8 @@ def confusion(counts: Confusion, title: str = "") -> None:
             f'<td style="{shade}"><b>{getattr(counts, name):,}</b><small>{outcome} · {share:.1%}</small></td>'
         )
     st.html(
-        f'<table class="fl-matrix"><tr><th class="fl-corner">{html.escape(title)}</th><th>Flagged</th><th>Not flagged</th></tr>'
+        f'<table class="fl-matrix"><tr><th class="fl-corner">{html.escape(title)}</th>'
+        "<th>Flagged</th><th>Not flagged</th></tr>"
         f"<tr><th>Fraud</th>{''.join(cells[:2])}</tr><tr><th>Legitimate</th>{''.join(cells[2:])}</tr></table>"
     )
 
