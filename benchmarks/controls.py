@@ -32,15 +32,17 @@ WATCH = """(first) => {
   const figures = () => [...document.querySelectorAll('.fl-figures, .fl-say')].map(e => e.innerText).join();
   const before = figures();
   document.addEventListener('pointerup', () => clock.start = performance.now(), {once: true, capture: true});
+  const changed = node => {
+    const drawn = (node.closest ? node : node.parentElement)?.closest('.vega-embed, .stHtml');
+    if (!clock.start || !drawn || clock.waiting || (first && (clock.end || figures() == before))) return;
+    clock.waiting = true;
+    requestAnimationFrame(() => setTimeout(() => { clock.end = performance.now(); clock.waiting = false; }));
+  };
   window.watcher?.disconnect();
-  window.watcher = new MutationObserver(changes => {
-    const drawn = ({target}) => (target.closest ? target : target.parentElement)
-      ?.closest('.vega-embed, .stHtml');
-    if (!clock.start || !changes.some(drawn) || (first && (clock.seen || figures() == before))) return;
-    clock.seen = true;
-    requestAnimationFrame(() => setTimeout(() => clock.end = performance.now()));
-  });
+  window.watcher = new MutationObserver(changes => changes.forEach(change => changed(change.target)));
   watcher.observe(document.body, {subtree: true, childList: true, attributes: true, characterData: true});
+  const canvas = CanvasRenderingContext2D.prototype, clear = window.clear ??= canvas.clearRect;
+  canvas.clearRect = function (...box) { changed(this.canvas); clear.apply(this, box); };
 }"""
 
 
