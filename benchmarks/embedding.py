@@ -12,8 +12,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import torch
 
 from fraudlab.features.embedding import DEFAULT_MODEL, clean, embed
+from fraudlab.features.onnx_encoder import cores
 from fraudlab.features.stock_encoder import load_stock
 
 _NEW_PROCESS = """
@@ -45,6 +47,8 @@ def row(work: str, ours: np.ndarray, baseline: str, theirs: np.ndarray) -> None:
 
 def compare(texts: list[str], model: str) -> None:
     stock = load_stock(model)
+    torch.set_num_threads(cores())  # as many as `embed` uses, whatever OMP_NUM_THREADS says
+    print(f"Threads: {cores()} for fraudlab, {torch.get_num_threads()} for `encode`\n")
     stock.encode(["warm up"]), embed(["warm up"], model)
     expected, theirs = timed(lambda: stock.encode(texts))
     first = in_new_process(texts, model)

@@ -19,7 +19,7 @@ from fraudlab.features.stock_encoder import StockEncoder, load_stock
 from fraudlab.progress import report
 from fraudlab.workspace.home import atomic
 
-FORMAT = 3  # raise it when the prepared files or the way they are made change
+FORMAT = 4  # raise it when the prepared files or the way they are made change
 _CANARIES = ["short", "Does this prepared model still give the vectors of its original?"]
 _GPU_DEVICES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
 

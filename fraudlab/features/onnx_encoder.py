@@ -16,7 +16,8 @@ TEXTS_AT_ONCE = 16_384
 TOKENISED_AT_ONCE = 256  # the tokenizer holds all of a long text, also the part it cuts off
 
 
-def _cores() -> int:
+def cores() -> int:
+    """How many cores this process may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -46,7 +47,7 @@ class OnnxEncoder:
 
     def stream(self, texts: Sequence[str]) -> Iterator[Found]:
         """Yield places in `texts` with their vectors, as they are done."""
-        pool = ThreadPoolExecutor(_cores())
+        pool = ThreadPoolExecutor(cores())
         try:
             for start in range(0, len(texts), TEXTS_AT_ONCE):
                 for rows, vectors in pool.map(self._run, self._batches(texts[start : start + TEXTS_AT_ONCE])):

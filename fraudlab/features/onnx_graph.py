@@ -14,7 +14,7 @@ from onnx import TensorProto, helper, numpy_helper
 
 from fraudlab.features.quantise import EXACT_CHANNELS, Dense, quantise
 
-_CONTRIB = {"MatMulIntegerToFloat", "FastGelu"}
+_CONTRIB = {"MatMulIntegerToFloat", "BiasGelu", "FastGelu"}
 _SIGNED_ZERO = 128
 _GELU_ZERO = 24
 _GELU_FLOOR = 0.171  # GELU is never below minus this
@@ -81,9 +81,7 @@ class Graph:
         attended = self.op("Attention", *parts, q_num_heads=heads, kv_num_heads=heads)
         mixed = self._dense(self.op("Reshape", attended, [-1, width]), block.mix, 0)
         x = self.norm(mixed, x, block.mix_norm)
-        hidden = self.op(
-            "Gelu" if self.form == "float32" else "FastGelu", self._dense(x, block.up, EXACT_CHANNELS)
-        )
+        hidden = self._dense(x, block.up, 0, add="BiasGelu" if self.form == "float32" else "FastGelu")
         down = self._dense(hidden, block.down, EXACT_CHANNELS, after_gelu=True)
         return self.norm(down, x, block.down_norm)
 
@@ -102,9 +100,10 @@ class Graph:
         self.constants.append(numpy_helper.from_array(array, name))
         return name
 
-    def _dense(self, x: str, layer: Dense, exact: int, after_gelu: bool = False) -> str:
+    def _dense(self, x: str, layer: Dense, exact: int, after_gelu: bool = False, add: str = "Add") -> str:
+        """A dense layer with `exact` input channels in float32. `add` is the step that takes the bias."""
         if self.form == "float32":
-            return self.op("Add", self.op("MatMul", x, layer.weight), layer.bias)
+            return self.op(add, self.op("MatMul", x, layer.weight), layer.bias)
         small = quantise(layer, smooth=not after_gelu, exact_channels=exact)
         zero = _GELU_ZERO if after_gelu else _SIGNED_ZERO
         centred = x if after_gelu else self.op("Sub", x, small.centre)
@@ -113,7 +112,7 @@ class Graph:
         rest: Any = small.bias
         if exact:
             rest = self.op("Gemm", self.op("Gather", x, small.exact, axis=1), small.exact_weight, small.bias)
-        return self.op("Add", self.op("Mul", sums, step), rest)
+        return self.op(add, self.op("Mul", sums, step), rest)
 
     def _round(self, x: str, zero: int, after_gelu: bool) -> tuple[str, str]:
         """Each token as bytes on a scale of its own, and the column of those scales."""
