@@ -1,5 +1,8 @@
 """Every sampler with every classifier, resampled inside the training folds only."""
 
+import os
+import threading
+import time
 from collections.abc import Generator, Sequence
 from contextlib import closing
 from functools import partial
@@ -66,13 +69,26 @@ def _run_all(
     if jobs <= 1:
         yield from starmap(run, tasks)
         return
-    # The timeout ends idle workers whose parent was killed.
-    pool = ProcessPoolExecutor(min(jobs, len(tasks)), timeout=20, env=_ONE_THREAD)
+    pool = ProcessPoolExecutor(
+        min(jobs, len(tasks)), initializer=_end_with, initargs=(os.getpid(),), timeout=20, env=_ONE_THREAD
+    )
     try:
         for future in [pool.submit(run, *task) for task in tasks]:
             yield future.result()
     finally:
         pool.shutdown(kill_workers=True)
+
+
+def _end_with(parent: int) -> None:
+    """A worker whose parent is killed, as on Cancel, would otherwise wait on its pipe for ever."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    if os.name == "posix":  # elsewhere an orphan keeps its parent's id, and the idle timeout must do
+        threading.Thread(target=watch, daemon=True).start()
 
 
 def _run_fold(problem: Problem, classifiers: list[str], sampler: str, fold: int) -> Outcome:
