@@ -36,7 +36,7 @@ def name_marks(canvas: Canvas, cluster: np.ndarray, names: dict[int, str]) -> pd
     placed: list[tuple[float, float, str]] = []
     for number, name in names.items():
         members = positions[cluster == number]
-        if len(placed) == MOST_NAMES or not len(members):
+        if len(placed) == MOST_NAMES or not len(members) or name == f"Cluster {number}":
             continue
         x, y = (members.mean(axis=0) - (left, bottom)) / (right - left, top - bottom)
         name = name if len(name) <= 26 else name[:25] + "…"

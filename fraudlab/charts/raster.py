@@ -82,6 +82,6 @@ def _grown(pixels: np.ndarray, radius: int) -> np.ndarray:
     """Each pixel as a round dot."""
     padded, grown = np.pad(pixels, radius), pixels.copy()
     for down, across in np.ndindex(2 * radius + 1, 2 * radius + 1):
-        if (down - radius) ** 2 + (across - radius) ** 2 <= radius**2 + radius // 3:
+        if (down - radius) ** 2 + (across - radius) ** 2 <= radius**2 + radius // 2:
             np.maximum(grown, padded[down : down + HEIGHT, across : across + WIDTH], out=grown)
     return grown
