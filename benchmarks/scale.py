@@ -1,4 +1,4 @@
-"""Time and peak memory of each stage as a table grows, and a new eps beside scikit-learn's DBSCAN.
+"""CPU time and peak memory of each stage as a table grows, and a new eps beside scikit-learn's DBSCAN.
 
 python benchmarks/scale.py --rows 10000 100000 1000000 [--numeric 300]
 """
@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 from synthetic import write_clients
 
+CLOCK = time.process_time  # CPU seconds, which other work on the machine hardly changes
 STAGES = (
     "table",
     "roles",
@@ -36,12 +37,12 @@ def stages(table, vectors):
 
     study, times = Study(table, Settings(vectors=vectors)), {}
     for stage in STAGES:
-        start = time.perf_counter()
+        start = CLOCK()
         getattr(study, stage)
-        times[stage] = time.perf_counter() - start
-    start = time.perf_counter()
+        times[stage] = CLOCK() - start
+    start = CLOCK()
     study.evaluate()
-    times["evaluate"] = time.perf_counter() - start
+    times["evaluate"] = CLOCK() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(
         f"{len(study.folds):,} rows: {sum(times.values()):.0f} s, peak {peak:.1f} GiB; "
@@ -70,9 +71,9 @@ def new_eps(study):
 
 
 def seconds(function, *arguments):
-    start = time.perf_counter()
+    start = CLOCK()
     function(*arguments)
-    return time.perf_counter() - start
+    return CLOCK() - start
 
 
 def main():
