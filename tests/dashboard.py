@@ -110,6 +110,15 @@ def slide(page, label, key, times=1):
     settle(page)
 
 
+def click_cell(page, x, y):
+    """Click the first table at this offset. Its canvas takes a click only once it has seen the pointer."""
+    table = page.get_by_test_id("stDataFrame").first
+    table.locator("canvas").first.wait_for(state="attached")
+    table.hover(position={"x": x, "y": y})
+    page.wait_for_timeout(500)
+    table.click(position={"x": x, "y": y}, delay=100)
+
+
 def choose(page, label, option):
     page.get_by_role("combobox", name=label).click()
     page.get_by_role("option", name=option).first.click()

@@ -8,7 +8,7 @@ import duckdb
 import numpy as np
 import pandas as pd
 import pytest
-from dashboard import Server, choose, expect, settle, visit
+from dashboard import Server, choose, click_cell, expect, settle, visit
 from small_study import QUICK, clients
 
 from fraudlab import Settings
@@ -35,11 +35,7 @@ def download(page, name, within=None):
 
 
 def open_first_cluster(page):
-    grid = page.get_by_test_id("stDataFrame").first
-    expect(grid.locator("td").first).to_be_attached()
-    grid.hover(position={"x": 55, "y": 50})  # the grid ignores a click on a cell that it has not seen hovered
-    page.wait_for_timeout(300)
-    grid.click(position={"x": 60, "y": 50}, delay=100)
+    click_cell(page, 60, 50)
     expect(page.locator(".st-key-profile")).to_be_visible()
     settle(page)
     return page.locator(".st-key-profile")

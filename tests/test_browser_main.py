@@ -5,7 +5,7 @@ import sys
 
 import pandas as pd
 import pytest
-from dashboard import Server, choose, expect, new_page, settle, slide, visit
+from dashboard import Server, choose, click_cell, expect, new_page, settle, slide, visit
 from tables import QUICK, clients
 
 from fraudlab import Settings, Study, load_model
@@ -79,8 +79,7 @@ def test_selecting_and_zooming(server, page):
     page.goto(server.url)
     settle(page)
     whole, area = picture(page), page.locator(".st-key-chart-map .vega-embed").bounding_box()
-    grid = page.locator('[data-testid="stDataFrame"]').first.bounding_box()
-    page.mouse.click(grid["x"] + 60, grid["y"] + 50)
+    click_cell(page, 60, 50)
     top = Study(SAMPLE_CLIENTS).cluster_table.nlargest(1, "fraud")["size"].item()
     expect(page.get_by_text(f"{top:,} of 6,000 selected")).to_be_visible()
     settle(page)

@@ -1,7 +1,7 @@
 from random import Random
 
 import pytest
-from dashboard import choose, settle
+from dashboard import choose, click_cell, settle
 from graph_examples import CHAIN, random_graph, stories, worked_example
 from playwright.sync_api import expect
 
@@ -46,8 +46,7 @@ def test_a_user_explores_the_sample_and_uploads_a_graph(dashboard, page, tmp_pat
     settle(page)
     choose(page, "Look for", "Something added")
     expect(picture.get_by_text("another user", exact=True)).to_be_visible()
-    table = page.get_by_test_id("stDataFrame").bounding_box()
-    page.mouse.click(table["x"] + 18, table["y"] + 35 * 2.5)
+    click_cell(page, 18, 35 * 2.5)
     expect(picture.get_by_text("export followers", exact=True)).to_be_visible()
 
     (tmp_path / "broken.g").write_text("v 1 a\nd 1 2 x\n")

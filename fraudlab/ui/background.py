@@ -56,6 +56,10 @@ def ready(*stages: str, study: "Study | None" = None, provisional: bool = False)
     embedding; the page is drawn again when the work ends. With `provisional`, see `first_result`.
     """
     study, lane = study or session.study(), "+".join(stages)
+    if st.session_state.get("opened") != study.identity:
+        with st.spinner("Reading the table", show_time=True):
+            study.next_slow(*stages)  # the stages' keys depend on the table's roles and split
+        st.session_state.opened = study.identity
     last, deadline = st.session_state.setdefault("last-ready", {}), time.monotonic() + PATIENCE
     while study.next_slow(*stages):
         job = None
@@ -103,9 +107,8 @@ def _stand_in(
     if last and last.identity == study.identity and not last.next_slow(*stages):
         return last, "Out of date"
     if study.next_slow(*stages) == "embedded" and (study.roles.numeric or study.roles.categorical):
-        with st.spinner(
-            "Looking for stored text vectors"
-        ):  # if they are all stored, they are worth waiting for
+        # If the vectors are all stored, they are worth waiting for.
+        with st.spinner("Looking for stored text vectors"):
             while job and not job.text and not job.finished.wait(0.1) and time.monotonic() - job.started < 20:
                 st.session_state.status.empty()  # lets a new click interrupt the wait
         if not job or not job.finished.wait(0.5) or job.error:
