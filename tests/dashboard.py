@@ -2,13 +2,13 @@
 
 import http.client
 import os
+import re
 import shutil
 import socket
 import subprocess
 import sys
 import time
 from contextlib import closing, contextmanager
-from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -82,7 +82,7 @@ def new_page(browser, **options):
         page.outside.append(route.request.url)
         route.abort()
 
-    page.route(lambda url: url.startswith("http") and urlsplit(url).hostname != "127.0.0.1", block)
+    page.route(re.compile(r"^https?://(?!127\.0\.0\.1[:/])"), block)
     return page
 
 

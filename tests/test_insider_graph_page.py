@@ -55,7 +55,7 @@ def test_a_user_explores_the_sample_and_uploads_a_graph(dashboard, page, tmp_pat
 
     write_graph(worked_example(), tmp_path / "chains.g")
     page.locator("input[type=file]").set_input_files(tmp_path / "chains.g")
-    expect(picture.get_by_text("download", exact=True)).to_be_visible()
+    expect(picture.locator("svg").get_by_text("download", exact=True)).to_be_visible()
     with page.expect_download() as download:
         page.get_by_role("button", name="Download CSV").click()
     assert download.value.path().read_text().splitlines()[1].startswith("1,22,p,0.0476")

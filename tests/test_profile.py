@@ -4,6 +4,7 @@ import pytest
 from review_tables import BLANK, RING, clients, study_of
 from scipy.stats import ks_2samp
 
+from fraudlab.charts import export
 from fraudlab.charts import profile as charts
 from fraudlab.clusters import profile
 from fraudlab.clusters.creation import IdRun, id_runs
@@ -114,7 +115,7 @@ def test_odd_groups_are_described_and_drawn():
         found = describe(study, rows)
         drawn = [*map(charts.distribution, found.contrasts), charts.words(found.of_kind("word"))]
         drawn += [charts.timeline(found.timeline)] if found.timeline else []
-        assert found.sentences() and all(chart.to_dict() for chart in drawn)
+        assert found.sentences() and all("<svg" in export.svg(chart) for chart in drawn)
 
 
 def test_a_campaign_in_waves_over_a_few_domains_is_coordinated():

@@ -160,11 +160,13 @@ def test_retraining_learns_from_verdicts_but_test_figures_do_not():
     verdicts.mark(study.table, np.flatnonzero(~study.train & study.decision.flagged), "fraud")
     verdicts.mark(study.table, np.flatnonzero(~study.train & ~study.decision.flagged), "legitimate")
     assert verdicts.use_latest(study).results() == before
+    verdicts.mark(study.table, NEW, "legitimate")
+    assert not verdicts.use_latest(study).decision.flagged[NEW].any()
     verdicts.mark(study.table, NEW, "fraud")
     taught = verdicts.use_latest(study)
     learned = NEW[study.train[NEW]]
     assert (taught.labels[learned] == 1).all() and (taught.labels[~study.train] == -1).all()
-    assert taught.decision.flagged[NEW].all() and not study.decision.flagged[NEW].any()
+    assert taught.decision.flagged[NEW].all()
     assert all((a == b).all() for a, b in zip(taught.judged("test"), study.judged("test"), strict=True))
     verdicts.mark(study.table, RING, "legitimate")
     assert verdicts.use_latest(taught).settings == taught.settings

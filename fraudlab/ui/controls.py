@@ -20,9 +20,16 @@ def bound(
     **options: Any,
 ) -> Any:
     """`widget` showing the setting `name`, or `value` if given. `store` turns a new value into changes."""
-    key = options.pop("key", f"setting-{name}")
+    place = options.pop("key", f"setting-{name}")
     value = getattr(session.settings(), name) if value is None else value
-    if key not in st.session_state or st.session_state[key] != value:
+    # A value set from elsewhere gets a new widget. The browser may still send the old one's value with
+    # its next event, and that must not count as the user changing it back.
+    versions = st.session_state.setdefault("widget-versions", {})
+    key = f"{place}-{versions.setdefault(place, 0)}"
+    if st.session_state.get(key, value) != value:
+        versions[place] += 1
+        key = f"{place}-{versions[place]}"
+    if key not in st.session_state:
         st.session_state[key] = value
 
     def changed() -> None:

@@ -18,6 +18,8 @@ RULES = {
 
 def rule_controls(threshold: float) -> None:
     """How the threshold is set. `threshold` is where that has put it."""
+    if session.settings().rule == "fixed":  # the figures may be out of date, but the slider never is
+        threshold = session.settings().threshold
     rule = controls.choice(
         "rule",
         "Set the threshold by",
