@@ -34,6 +34,16 @@ def test_cut_is_scikit_learns_dbscan(seed):
             assert pairwise_distances(points[[border]], points[mates]).min() <= eps + 1e-6
 
 
+@pytest.mark.parametrize("min_pts", [1, 2, 10])
+def test_the_search_for_many_points_gives_the_same_cuts(min_pts, monkeypatch):
+    points = blobs(np.random.default_rng(3), 3000, 2).astype(np.float32)
+    usual = DensityTree(points, min_pts)
+    monkeypatch.setattr("fraudlab.clusters.density.MANY_POINTS", 1000)
+    large = DensityTree(points, min_pts)
+    for eps in np.geomspace(*usual.eps_range(), 8):
+        assert adjusted_rand_score(usual.cut(eps), large.cut(eps)) == 1
+
+
 def test_a_distance_of_exactly_eps_joins():
     grid = np.array([[x, y] for x in range(30) for y in range(30)], dtype=float)
     tree = DensityTree(grid, 5)

@@ -10,9 +10,11 @@ from typing import Any
 
 import numpy as np
 
+from fraudlab import progress
 from fraudlab.errors import UserError
 
 TREE_SEARCH_DIMENSIONS = 12  # a k-d tree helps up to about here
+MANY_POINTS = 120_000  # beyond this the hdbscan package takes minutes, so fast_hdbscan is worth compiling
 NEIGHBOURS_AT_ONCE = 4_000_000
 
 
@@ -119,10 +121,16 @@ def _spanning_tree(points: np.ndarray, core: np.ndarray, min_pts: int) -> np.nda
     from hdbscan.dist_metrics import DistanceMetric
     from sklearn.neighbors import KDTree
 
-    if points.shape[1] > TREE_SEARCH_DIMENSIONS or len(points) < 500 or min_pts == 1:
+    if points.shape[1] > TREE_SEARCH_DIMENSIONS or len(points) < 500:
         return mst_linkage_core_vector(points, core, DistanceMetric.get_metric("euclidean"), 1.0)
+    others = max(min_pts - 1, 1)  # both libraries leave the point itself out of the count
+    if len(points) > MANY_POINTS:
+        progress.report(0.2, "Building the density tree (its code compiles once, for about a minute)")
+        from fast_hdbscan.hdbscan import compute_minimum_spanning_tree
+
+        return compute_minimum_spanning_tree(points.astype(np.float32), others, reproducible=True)[0]
     search = KDTreeBoruvkaAlgorithm(
-        KDTree(points, leaf_size=40), min_pts - 1, leaf_size=13, approx_min_span_tree=False, n_jobs=1
+        KDTree(points, leaf_size=40), others, leaf_size=13, approx_min_span_tree=False, n_jobs=1
     )
     return np.array(search.spanning_tree())
 
