@@ -14,6 +14,14 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=120_000)
+# Resolves after six checks in a row find the script at rest. A busy browser delays the checks too.
+QUIET = """async () => {
+  for (let calm = 0; calm < 6; ) {
+    await new Promise(done => setTimeout(done, 100));
+    const app = document.querySelector('[data-testid="stApp"]');
+    calm = app?.dataset.testScriptState == 'notRunning' ? calm + 1 : 0;
+  }
+}"""
 FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
@@ -89,9 +97,7 @@ def new_page(browser, **options):
 def settle(page):
     """Wait until the page has been drawn and no work is left."""
     page.locator("h1").first.wait_for()
-    for _ in range(2):
-        page.wait_for_timeout(350)
-        page.locator('[data-testid="stApp"][data-test-script-state="notRunning"]').wait_for(timeout=600_000)
+    page.wait_for_function(f"({QUIET})().then(() => true)", timeout=600_000)
     expect(page.get_by_test_id("stSkeleton")).to_have_count(0)
 
 

@@ -35,8 +35,9 @@ def settings_menu(page):
 
 def reset(page):
     settings_menu(page)
+    before = figures(page)
     page.get_by_role("button", name="Reset to the default method").click()
-    page.keyboard.press("Escape")
+    expect(page.locator(".fl-figures").first).not_to_have_text(before, use_inner_text=True)
     settle(page)
 
 
@@ -89,7 +90,7 @@ def test_selecting_and_zooming(server, page):
     page.mouse.move(area["x"] + 400, area["y"] + 400, steps=4)
     page.mouse.up()
     expect(page.get_by_text("Your selection").first).to_be_visible()
-    page.get_by_role("button", name="Reset").click()
+    page.get_by_role("button", name="Reset", exact=True).click()
     settle(page)
     page.mouse.move(area["x"] + 300, area["y"] + 300)
     page.mouse.wheel(0, -600)
