@@ -9,10 +9,8 @@ from fraudlab.ui.text import say
 with shell.page("Which groups are almost all fraud?", presets=True):
     study, wanted = background.ready("sweep", "clusters"), session.settings()
     labelled = len(study.known.rows) > 0
-    if complaint := study.clusters.complaint():
-        say(f"⚠ {complaint}")
-    else:
-        say(summary(study.cluster_table))
+    complaint = study.clusters.complaint()
+    say(summary(study.cluster_table) + (f" ⚠ {complaint}" if complaint else ""))
     tuning, middle, results = st.columns([2.3, 5.6, 5.1], gap="medium")
 
     with tuning.container(key="controls"):

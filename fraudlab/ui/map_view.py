@@ -182,7 +182,7 @@ def draw_table(study: Study) -> None:
         shown[columns],
         column_config=config,
         hide_index=True,
-        height=398,
+        height=min(398, 30 * len(listed) + 38),
         row_height=30,
         key=key,
         on_select=pick,
