@@ -77,7 +77,7 @@ def _options(master: str, scratch: Path) -> dict[str, str]:
 
 def _check_installed() -> None:
     if importlib.util.find_spec("pyspark") is None:
-        raise UserError("--spark needs PySpark and Java 17 or later: run pip install 'fraudlab[spark]'.")
+        raise UserError("--spark needs PySpark and Java 17 or later: run pip install pyspark.")
     java_home = os.environ.get("JAVA_HOME")
     if not shutil.which("java", path=str(Path(java_home, "bin")) if java_home else None):
         raise UserError("--spark needs Java 17 or later: install it, and put it on PATH or in JAVA_HOME.")
