@@ -21,3 +21,8 @@ def home(tmp_path, monkeypatch):
     cache.forget()
     monkeypatch.setenv("FRAUDLAB_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Parallel workers must agree on a test's name, and a packed file's bytes hold the time."""
+    return argname if isinstance(val, bytes) else None
