@@ -14,9 +14,10 @@ import numpy as np
 import pandas as pd
 import torch
 
-from fraudlab.features.embedding import DEFAULT_MODEL, clean, embed
+from fraudlab.features.embedding import clean, embed
 from fraudlab.features.onnx_encoder import cores
 from fraudlab.features.stock_encoder import load_stock
+from fraudlab.settings import THESIS_MODEL
 
 _NEW_PROCESS = """
 import json, sys, time
@@ -70,7 +71,7 @@ def main() -> None:
     parser.add_argument("data", type=Path)
     parser.add_argument("--table", default="cresci17.csv")
     parser.add_argument("--rows", type=int, help="use only the first ROWS rows")
-    parser.add_argument("--model", default=DEFAULT_MODEL)
+    parser.add_argument("--model", default=THESIS_MODEL)
     args = parser.parse_args()
     table = pd.read_csv(args.data / args.table, nrows=args.rows, usecols=["name", "description"]).fillna("")
     with tempfile.TemporaryDirectory() as workspace:

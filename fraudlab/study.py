@@ -39,6 +39,11 @@ def _text_for(setting: str) -> tuple[Only, Only]:
     )
 
 
+def _beyond_thesis(name: str) -> Only:
+    """A stage that the thesis's recipe does without."""
+    return Only(name, lambda s: s.recipe != "thesis")
+
+
 class Study(Graph):
     """Each attribute below is computed on first use and cached under the inputs named beside it.
 
@@ -134,16 +139,14 @@ class Study(Graph):
         fit_scorer,
         "trainable",
         "inputs",
-        Only("signals", lambda s: s.recipe != "thesis"),
+        _beyond_thesis("signals"),
         "labels",
         "features",
         "training",
         slow="Fitting the classifier",
         keep=2,
     )
-    signal_values = Stage(
-        lambda signals: signals and signals[1], Only("signals", lambda s: s.recipe != "thesis")
-    )
+    signal_values = Stage(lambda signals: signals and signals[1], _beyond_thesis("signals"))
     scores = Stage(
         lambda scored, labels, folds: Scores.of(scored.log_odds, labels, folds), "scored", "labels", "folds"
     )
@@ -162,7 +165,7 @@ class Study(Graph):
         "scored",
         "scores",
         "cluster_odds",
-        Only("opinions", lambda s: s.recipe != "thesis"),
+        _beyond_thesis("opinions"),
         "labels",
         "folds",
     )
@@ -279,18 +282,19 @@ class Study(Graph):
         """What `fraudlab score` writes, for these rows (all by default); out of fold for training rows."""
         rows = np.arange(len(self.folds))[slice(None) if rows is None else rows]
         cluster, flagged = self.clusters.labels[rows], self.decision.flagged[rows]
-        purity = self.clusters.tally.flagged_purity(self.settings.purity)[cluster + 1, self.folds[rows]]
-        why = self.reasons(rows[flagged])
+        purity, why = self._flagged_purity(rows), self.reasons(rows[flagged])
         return prediction_frame(
             self.roles, self.table.ids[rows], self.decision.scores.values[rows], flagged, cluster, purity, why
         )
 
     def reasons(self, rows: np.ndarray) -> list[str]:
         """What raised each of these clients' scores, in plain words."""
-        purity = self.clusters.tally.flagged_purity(self.settings.purity)[
-            self.clusters.labels[rows] + 1, self.folds[rows]
-        ]
+        purity = self._flagged_purity(rows)
         return reasons.explain(self.scored.classifier, self.inputs, rows, self.signal_values, purity)
+
+    def _flagged_purity(self, rows: np.ndarray) -> np.ndarray:
+        by_cluster = self.clusters.tally.flagged_purity(self.settings.purity)
+        return by_cluster[self.clusters.labels[rows] + 1, self.folds[rows]]
 
     def detector(self) -> Detector:
         """The fitted pipeline that made this study's predictions, ready to save."""

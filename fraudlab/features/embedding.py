@@ -16,16 +16,16 @@ from numpy.typing import DTypeLike
 from fraudlab.features.vector_store import Found, VectorStore, key_of, read_shard, write_shard
 from fraudlab.paths import SAMPLE_DATA
 from fraudlab.progress import report
+from fraudlab.settings import THESIS_MODEL
 from fraudlab.workspace.home import folder
 
-DEFAULT_MODEL = "sentence-transformers/distiluse-base-multilingual-cased-v1"
 PACK = SAMPLE_DATA / "vectors.npz"
 MAX_CHARACTERS = 50_000  # far more than a sentence model reads
 SAVE_SECONDS = 3.0  # the most work that a kill can lose
 _UNREADABLE = re.compile("[\x00\ud800-\udfff]")
 
 
-def embed(texts: Iterable[Any], model: str = DEFAULT_MODEL, *, dtype: DTypeLike = np.float32) -> np.ndarray:
+def embed(texts: Iterable[Any], model: str = THESIS_MODEL, *, dtype: DTypeLike = np.float32) -> np.ndarray:
     """One vector a text, from a sentence-transformers name or folder. Missing values count as blank."""
     distinct, codes = _distinct(texts)
     distinct = distinct or [""]  # even no rows have a width
@@ -97,7 +97,7 @@ def _vectors(texts: list[str], model: str) -> Iterator[Found]:
     wanted = {key_of(text): row for row, text in enumerate(texts)}
     store = VectorStore(folder("vectors") / _model_key(model))
     missing = np.ones(len(texts), bool)
-    shipped = read_shard(PACK, wanted) if model == DEFAULT_MODEL else None
+    shipped = read_shard(PACK, wanted) if model == THESIS_MODEL else None
     for rows, vectors in chain([shipped] if shipped else [], store.find(wanted)):
         new = missing[rows]
         if new.any():

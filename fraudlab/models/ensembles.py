@@ -81,6 +81,11 @@ def combine(method: str, by_score: np.ndarray, by_cluster: np.ndarray) -> np.nda
     return by_cluster if method == "clusters" else by_score
 
 
+def priority(scores: np.ndarray, flagged: np.ndarray) -> np.ndarray:
+    """What a queue is ordered by: flagged clients first, then the score."""
+    return scores + 2.0 * flagged
+
+
 @dataclass(frozen=True)
 class Decision:
     """One method's scores, cut and flags for every row."""
@@ -111,5 +116,4 @@ class Decision:
 
     @property
     def priority(self) -> np.ndarray:
-        """What a queue is ordered by: flagged clients first, then the score."""
-        return self.scores.values + 2.0 * self.flagged
+        return priority(self.scores.values, self.flagged)

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import streamlit as st
 
+from fraudlab.models.ensembles import priority
 from fraudlab.models.thresholds import top
 from fraudlab.study import Study, score_file
 from fraudlab.ui import background, session, widgets
@@ -45,7 +46,7 @@ def show(study: Study) -> None:
             f"{scores['flagged'].sum():,} of the {len(scores):,} clients are flagged. "
             "The highest scores come first here; the download keeps the file's order."
         )
-        first = top(scores["score"].to_numpy() + 2 * scores["flagged"].to_numpy(), 500)
+        first = top(priority(scores["score"].to_numpy(), scores["flagged"].to_numpy()), 500)
         st.dataframe(
             scores.iloc[first],
             hide_index=True,
