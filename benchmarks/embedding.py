@@ -15,8 +15,8 @@ import pandas as pd
 import torch
 
 from fraudlab.features.embedding import clean, embed
-from fraudlab.features.onnx_encoder import cores
-from fraudlab.features.stock_encoder import load_stock
+from fraudlab.features.text.stock_encoder import load_stock
+from fraudlab.parallel import cores
 from fraudlab.settings import THESIS_MODEL
 
 _NEW_PROCESS = """

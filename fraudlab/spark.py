@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from fraudlab.errors import UserError
+from fraudlab.parallel import cores
 from fraudlab.workspace.home import home
 
 _STANDALONE = re.compile(r"spark://([^:,/]+):(\d{1,5})")
@@ -67,7 +68,7 @@ def _options(master: str, scratch: Path) -> dict[str, str]:
         options |= {
             "spark.driver.host": "127.0.0.1",
             "spark.driver.bindAddress": "127.0.0.1",
-            "spark.sql.shuffle.partitions": str(2 * (os.cpu_count() or 1)),
+            "spark.sql.shuffle.partitions": str(2 * cores()),
             # Lets the workers import a checkout that was never installed.
             "spark.executorEnv.PYTHONPATH": str(Path(__file__).resolve().parent.parent),
             "spark.executorEnv.FRAUDLAB_HOME": str(home().resolve()),

@@ -12,8 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fraudlab import progress
-from fraudlab.features import embedding, encoders, vector_store
+from fraudlab.features import embedding
 from fraudlab.features.embedding import clean, embed, forget, save_pack
+from fraudlab.features.text import encoders, vector_store
 from fraudlab.workspace.home import folder
 
 TEXTS = [f"secret text {number}" for number in range(20)]

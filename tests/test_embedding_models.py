@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from fraudlab.errors import UserError
-from fraudlab.features import encoders, onnx_export
 from fraudlab.features.embedding import embed, forget
-from fraudlab.features.onnx_export import fingerprint
-from fraudlab.features.stock_encoder import load_stock
+from fraudlab.features.text import encoders, export
+from fraudlab.features.text.export import fingerprint
+from fraudlab.features.text.stock_encoder import load_stock
 
 RNG = np.random.default_rng(0)
 TEXTS = ["", "a b " * 200, *("".join(RNG.choice(list("abcdefg  "), n)).strip() for n in range(1, 60))]
@@ -61,7 +61,7 @@ def isolated(monkeypatch, tmp_path):
     monkeypatch.setenv("FRAUDLAB_HOME", str(tmp_path / "home"))
     monkeypatch.setattr(encoders, "models_folder", lambda: tmp_path / "prepared")
     monkeypatch.setattr(encoders, "has_gpu", lambda: False)
-    monkeypatch.setattr(onnx_export, "fingerprint", lambda blocks: min(onnx_export.PROVEN_IN_8_BITS))
+    monkeypatch.setattr(export, "fingerprint", lambda blocks: min(export.PROVEN_IN_8_BITS))
     monkeypatch.setattr(socket, "getaddrinfo", refuse)
     yield attempts
     encoders.encoder_for.cache_clear()
@@ -85,13 +85,13 @@ def test_every_model_agrees_with_sentence_transformers(tmp_path, family, pooling
 
 
 def test_a_model_that_is_not_proven_in_8_bits_runs_in_float32(tmp_path, monkeypatch):
-    monkeypatch.setattr(onnx_export, "fingerprint", fingerprint)
+    monkeypatch.setattr(export, "fingerprint", fingerprint)
     assert worst_cosine(tiny_model(tmp_path)) >= 0.99999
     assert form() == ["float32"]
 
 
 def test_a_model_too_delicate_for_8_bits_runs_in_float32(tmp_path, monkeypatch):
-    monkeypatch.setattr(onnx_export, "MEAN_COSINE", 0.999999)
+    monkeypatch.setattr(export, "MEAN_COSINE", 0.999999)
     assert worst_cosine(tiny_model(tmp_path)) >= 0.99999
     assert form() == ["float32"]
 
@@ -104,7 +104,7 @@ def test_a_vector_does_not_depend_on_its_batch(tmp_path):
     assert form() == ["int8"]
 
 
-@pytest.mark.parametrize("name", ["rest.onnx", "short.bin", "words.npy", "tokenizer.json"])
+@pytest.mark.parametrize("name", ["network.pickle", "words.npy", "tokenizer.json"])
 def test_a_damaged_prepared_model_is_made_again(tmp_path, name):
     model = tiny_model(tmp_path)
     before = embed(TEXTS, model)

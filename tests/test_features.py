@@ -4,11 +4,13 @@ import pytest
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.neighbors import NearestNeighbors
 
 from fraudlab.charts.raster import Canvas
 from fraudlab.data.roles import Roles
 from fraudlab.features.history import History
 from fraudlab.features.inputs import Basis
+from fraudlab.features.neighbours import nearest
 from fraudlab.features.services import service_class, services_of
 from fraudlab.features.tokens import ngrams, vocabulary
 from fraudlab.models.scoring import Calibration
@@ -87,3 +89,14 @@ def test_one_fraud_among_a_crowd_is_drawn():
     url = Canvas.of(positions).picture(levels, ["#0000ff", "#ff0000"])
     pixels = np.array(Image.open(BytesIO(b64decode(url.split(",")[1]))).convert("RGBA"))
     assert (pixels[..., 0] == 255).any()
+
+
+@pytest.mark.parametrize(("rows", "count"), [(1, 4), (7, 30), (33, 30), (500, 1), (3_001, 30)])
+def test_nearest_neighbours_are_scikit_learns_in_any_batch(rows, count):
+    rng = np.random.default_rng(rows)
+    references, queries = (rng.normal(100, 1, (n, 12)).astype(np.float32) for n in (rows, 600))
+    distance, index = nearest(references, queries, count)
+    theirs = NearestNeighbors(n_neighbors=min(count, rows)).fit(references).kneighbors(queries)
+    assert distance == pytest.approx(theirs[0], abs=2e-5)
+    assert np.array_equal(index, theirs[1])
+    assert np.array_equal(nearest(references, queries[300:301], count)[0], distance[300:301])

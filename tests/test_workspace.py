@@ -5,7 +5,7 @@ import pytest
 from small_study import QUICK, clients, saved_study
 
 from fraudlab import Settings, Study, UserError
-from fraudlab.features.vector_store import VectorStore, key_of
+from fraudlab.features.text.vector_store import VectorStore, key_of
 from fraudlab.workspace import runs, usage, verdicts, views
 from fraudlab.workspace.home import FORMAT, folder
 from fraudlab.workspace.home import home as workspace

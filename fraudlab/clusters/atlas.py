@@ -7,7 +7,8 @@ import numpy as np
 from fraudlab.data.splits import thin
 from fraudlab.features import projection
 from fraudlab.features.inputs import Inputs, in_chunks
-from fraudlab.features.space import Space, distinct_rows, nearest
+from fraudlab.features.neighbours import distinct_rows, nearest
+from fraudlab.features.space import Space
 
 MOST_REFERENCES = 20_000
 MOST_UNPROJECTED = 4_000  # a density tree in many dimensions takes quadratic time

@@ -10,7 +10,7 @@ from fraudlab.clusters.creation import seconds
 from fraudlab.clusters.names import group_name
 from fraudlab.data.names import distinct
 from fraudlab.data.splits import thin
-from fraudlab.features.space import nearest
+from fraudlab.features.neighbours import nearest
 
 if TYPE_CHECKING:
     from fraudlab.study import Study

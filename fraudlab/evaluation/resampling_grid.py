@@ -16,6 +16,7 @@ from fraudlab.evaluation.resampling_problem import Problem
 from fraudlab.evaluation.resampling_results import Cell, Grid
 from fraudlab.models.classifiers import CLASSIFIERS, entry, fit_classifier, make_classifier, margins
 from fraudlab.models.resampling.registry import SAMPLERS, Resampled, rebalance
+from fraudlab.parallel import cores
 from fraudlab.workspace import cache
 from fraudlab.workspace.digest import digest
 
@@ -60,11 +61,10 @@ def _run_all(
     problem: Problem, tasks: list[tuple[str, int]], classifiers: list[str], jobs: int | None
 ) -> Generator[Outcome, None, None]:
     """One process a core with one thread each: these fits are too small to share threads well."""
-    from joblib import cpu_count
     from joblib.externals.loky import ProcessPoolExecutor
 
     if jobs is None or jobs < 1:
-        jobs = min(cpu_count(), len(tasks) * len(classifiers) // FITS_FOR_A_WORKER)
+        jobs = min(cores(), len(tasks) * len(classifiers) // FITS_FOR_A_WORKER)
     run = partial(_run_fold, problem, classifiers)
     if jobs <= 1:
         yield from starmap(run, tasks)

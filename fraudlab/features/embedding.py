@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from fraudlab.features.vector_store import Found, VectorStore, key_of, read_shard, write_shard
+from fraudlab.features.text.vector_store import Found, VectorStore, key_of, read_shard, write_shard
 from fraudlab.paths import SAMPLE_DATA
 from fraudlab.progress import report
 from fraudlab.settings import THESIS_MODEL
@@ -111,7 +111,7 @@ def _vectors(texts: list[str], model: str) -> Iterator[Found]:
 
 def _encode(texts: list[str], model: str, store: VectorStore) -> Iterator[Found]:
     """Encode texts, reporting progress and saving as it goes, also when cancelled."""
-    from fraudlab.features.encoders import encoder_for
+    from fraudlab.features.text.encoders import encoder_for
 
     work = np.array([min(len(text), 500) + 8 for text in texts])
     total, done, saved_at = work.sum(), 0, time.monotonic()

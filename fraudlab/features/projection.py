@@ -9,7 +9,7 @@ import numpy as np
 
 from fraudlab import progress
 from fraudlab.features.inputs import Basis
-from fraudlab.features.space import distinct_rows, nearest
+from fraudlab.features.neighbours import distinct_rows, nearest
 
 NEIGHBOURS = 15
 FEWEST_FOR_UMAP = 30

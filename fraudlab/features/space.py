@@ -1,4 +1,4 @@
-"""The space in which distance between clients is measured, and who is near whom there."""
+"""The space in which distance between clients is measured."""
 
 from dataclasses import dataclass, replace
 
@@ -71,22 +71,3 @@ class Space:
 
 def _spread(block: np.ndarray) -> float:
     return float(np.sqrt(block.var(axis=0, dtype=float).sum())) or 1.0
-
-
-def nearest(references: np.ndarray, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
-    """Exact distances to, and indices of, each query's nearest references."""
-    from sklearn.neighbors import NearestNeighbors
-
-    search = NearestNeighbors(n_neighbors=min(count, len(references)), algorithm="brute").fit(references)
-    distance, index = search.kneighbors(queries)
-    return distance.round(5), index
-
-
-def distinct_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The first of each distinct row, in order, and which of those each row equals."""
-    rows = np.ascontiguousarray(matrix + 0.0)  # adding 0 makes -0.0 equal to 0.0
-    _, first, which = np.unique(
-        rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel(), return_index=True, return_inverse=True
-    )
-    order = np.argsort(first)
-    return first[order], np.argsort(order)[which]

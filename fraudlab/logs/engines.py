@@ -1,6 +1,5 @@
 """Run one SQL text on DuckDB or on Spark. Queries are written for DuckDB, and SQLGlot translates them."""
 
-import os
 import shutil
 import tempfile
 import threading
@@ -14,6 +13,7 @@ import duckdb
 import pyarrow as pa
 
 from fraudlab.errors import UserError
+from fraudlab.parallel import cores
 from fraudlab.workspace.home import folder
 
 MEMORY = "900MB"  # DuckDB spills to the workspace beyond this
@@ -80,7 +80,7 @@ def open_engine(master: str | None = None) -> Iterator[Engine]:
             yield SparkEngine(spark)
         return
     with scratch() as spill:
-        threads = min(_THREADS, os.cpu_count() or 1)
+        threads = min(_THREADS, cores())
         limits = {"memory_limit": MEMORY, "temp_directory": str(spill), "preserve_insertion_order": False}
         with duckdb.connect(config={**_OFFLINE, **limits, "threads": threads}) as connection:  # type: ignore[dict-item]
             connection.execute("SET enable_progress_bar = false")

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import shutil
 import tempfile
 from collections import deque
@@ -21,6 +20,7 @@ from fraudlab.logs.engines import Engine, SparkEngine
 from fraudlab.logs.fields import Fields, default_client
 from fraudlab.logs.parsing import Tally, Unreadable, field_names, parse
 from fraudlab.logs.sources import Piece, pieces, stored_size
+from fraudlab.parallel import cores
 from fraudlab.workspace.digest import digest
 from fraudlab.workspace.home import folder
 
@@ -52,7 +52,7 @@ def write_spool(logs: Sequence[Source], fields: Fields, into: Path, engine: Engi
         files = engine.spark.sparkContext.parallelize(numbered, min(len(logs), 1_000))
         tallies = files.mapPartitions(partial(_read_on_worker, fields=fields, into=into)).collect()
     else:
-        tallies = _read(numbered, fields, into, min(_THREADS, os.cpu_count() or 1))
+        tallies = _read(numbered, fields, into, min(_THREADS, cores()))
     for part in tallies:
         if isinstance(part, UserError):
             raise part

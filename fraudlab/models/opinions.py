@@ -12,7 +12,8 @@ from scipy.special import logit
 from fraudlab import progress
 from fraudlab.data.splits import thin
 from fraudlab.features.inputs import Inputs, for_every_row
-from fraudlab.features.space import Space, distinct_rows, nearest
+from fraudlab.features.neighbours import distinct_rows, nearest
+from fraudlab.features.space import Space
 from fraudlab.models.classifiers import fit_classifier
 
 MOST_ROWS = 20_000

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import cholesky
 
-EXACT_CHANNELS = 8
+from fraudlab.features.text.network import Rounded
+from fraudlab.features.text.operators import product
+
 _BUDGET = 127  # times an input of 255, this just fits in 16 bits
 _BLOCK = 64
 
 
 @dataclass(frozen=True)
-class Dense:
+class Observed:
     """`x @ weight + bias`, with the inputs it saw on the probe texts."""
 
     weight: np.ndarray
@@ -19,20 +21,7 @@ class Dense:
     inputs: np.ndarray
 
 
-@dataclass(frozen=True)
-class Quantised:
-    """`((x - centre) * gain) @ (weight * scale) + x[:, exact] @ exact_weight + bias`."""
-
-    centre: np.ndarray
-    gain: np.ndarray
-    weight: np.ndarray
-    scale: np.ndarray
-    exact: np.ndarray
-    exact_weight: np.ndarray
-    bias: np.ndarray
-
-
-def quantise(layer: Dense, *, smooth: bool, exact_channels: int) -> Quantised:
+def quantise(layer: Observed, *, smooth: bool, exact_channels: int) -> Rounded:
     """Quantise a layer, keeping its loudest input channels in float32.
 
     `smooth` first centres the inputs and evens them out against the weights.
@@ -51,7 +40,8 @@ def quantise(layer: Dense, *, smooth: bool, exact_channels: int) -> Quantised:
     # The bias absorbs the centring, and what rounding the weights does to the average input.
     got = ((mean - centre) * gain) @ weight * scale + mean[exact] @ layer.weight[exact]
     bias = layer.bias + mean @ layer.weight - got
-    return Quantised(centre, gain, weight, scale, exact, layer.weight[exact], bias)
+    sums = weight.sum(axis=0, dtype=np.float32)
+    return Rounded(product(weight), sums, centre, gain, scale, exact, layer.weight[exact], bias)
 
 
 def to_int8(weight: np.ndarray, inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

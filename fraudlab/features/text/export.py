@@ -1,24 +1,27 @@
-"""Prepare a loaded sentence-transformers model for onnxruntime, and check it against the original."""
+"""Prepare a loaded sentence-transformers model to run without torch, and check it against the original."""
 
 import hashlib
+import pickle
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 from tokenizers import Tokenizer
 
-from fraudlab.features.onnx_encoder import OnnxEncoder
-from fraudlab.features.onnx_graph import Block, Graph, Norm
-from fraudlab.features.probe_texts import CHECKS, PROBES
-from fraudlab.features.quantise import Dense
+from fraudlab.features.text.fast_encoder import FastEncoder
+from fraudlab.features.text.network import Block, Dense, Exact, Network, Norm, Pooled, PooledEarly
+from fraudlab.features.text.operators import Operator, attention, product
+from fraudlab.features.text.probe_texts import CHECKS, PROBES
+from fraudlab.features.text.quantise import Observed, quantise
 
 # A few checks cannot vouch for 8 bits: a model can pass them and still fall to 0.996 on one text in a
 # thousand. So 8 bits are for weights that were measured on thousands of texts, wherever they are kept.
 PROVEN_IN_8_BITS = {"f33e5adcef977df5"}  # distiluse-base-multilingual-cased-v1
 MEAN_COSINE, WORST_COSINE = 0.9998, 0.9994
 _BABBLES = 120
-_DELICATE_LAYERS = 2  # a rare word can magnify their rounding, and a short text does not average it away
+_EXACT_CHANNELS = 8
+_LOUD_OUTPUTS = 32
 
 # Where each family keeps its layers and, inside one: query, key, value, mix, norm, up, down, norm.
 _BERT = (
@@ -34,27 +37,39 @@ _DISTILBERT = (
 _FAMILIES = {"distilbert": _DISTILBERT, "bert": _BERT, "roberta": _BERT, "xlm-roberta": _BERT}
 
 
+@dataclass(frozen=True)
+class _Layer:
+    """One transformer layer's weights; `qkv` holds those of the queries, keys and values side by side."""
+
+    qkv: Observed
+    mix: Observed
+    mix_norm: Norm
+    up: Observed
+    down: Observed
+    down_norm: Norm
+
+
 def export(stock: Any, target: Path) -> str:
     """Write the fastest form of `stock` that agrees with it, and name it: int8, float32 or stock."""
     if not _supported(stock):
         return "stock"
-    blocks, expected = _observe(stock), _unpadded(stock, CHECKS)
-    forms = ["int8", "float32"] if fingerprint(blocks) in PROVEN_IN_8_BITS else ["float32"]
+    layers, expected = _observe(stock), _unpadded(stock, CHECKS)
+    forms = ["int8", "float32"] if fingerprint(layers) in PROVEN_IN_8_BITS else ["float32"]
     words = stock[0].auto_model.embeddings.word_embeddings.weight.detach().half().numpy()
     for form in forms:
         np.save(target / "words.npy", words)
         _tokenizer(stock).save(str(target / "tokenizer.json"), pretty=False)
-        _write_graphs(stock, blocks, form, target)
-        if _agrees(OnnxEncoder(target).encode(CHECKS), expected):
+        (target / "network.pickle").write_bytes(pickle.dumps(_network(stock, layers, form)))
+        if _agrees(FastEncoder(target).encode(CHECKS), expected):
             return form
         for path in target.iterdir():
             path.unlink()
     return "stock"
 
 
-def fingerprint(blocks: list[Block]) -> str:
+def fingerprint(layers: list[_Layer]) -> str:
     """Tells one model's weights from another's."""
-    return hashlib.sha256(b"".join(block.mix.weight.tobytes() for block in blocks)).hexdigest()[:16]
+    return hashlib.sha256(b"".join(layer.mix.weight.tobytes() for layer in layers)).hexdigest()[:16]
 
 
 def _supported(stock: Any) -> bool:
@@ -91,7 +106,7 @@ def _norm(module: Any) -> Norm:
     return Norm(_array(module.weight), _array(module.bias), module.eps)
 
 
-def _observe(stock: Any) -> list[Block]:
+def _observe(stock: Any) -> list[_Layer]:
     """The layers with the inputs they see on the probes."""
     body = stock[0].auto_model
     path, names = _FAMILIES[body.config.model_type]
@@ -102,13 +117,13 @@ def _observe(stock: Any) -> list[Block]:
     for hook in hooks:
         hook.remove()
 
-    def dense(*modules: Any) -> Dense:
+    def dense(*modules: Any) -> Observed:
         weight = np.concatenate([_array(module.weight) for module in modules]).T
         bias = np.concatenate([_array(module.bias) for module in modules])
-        return Dense(weight, bias, np.concatenate(seen[modules[0]]))
+        return Observed(weight, bias, np.concatenate(seen[modules[0]]))
 
     return [
-        Block(dense(q, k, v), dense(mix), _norm(mix_norm), dense(up), dense(down), _norm(down_norm))
+        _Layer(dense(q, k, v), dense(mix), _norm(mix_norm), dense(up), dense(down), _norm(down_norm))
         for q, k, v, mix, mix_norm, up, down, down_norm in layers
     ]
 
@@ -136,32 +151,41 @@ def _positions(body: Any) -> np.ndarray:
     return positions
 
 
-def _write_graphs(stock: Any, blocks: list[Block], form: str, target: Path) -> None:
-    """The first layers twice, in float32 for short texts, and the rest once."""
-    body = stock[0].auto_model
-    heads = body.config.num_attention_heads
-    for name, graph in {"short": Graph("float32"), "long": Graph(form)}.items():
-        positions = graph.op("Slice", _positions(body), [0], graph.op("Shape", "words", start=1, end=2))
-        x = graph.norm("words", positions, _norm(body.embeddings.LayerNorm))
-        graph.save(graph.blocks(x, blocks[:_DELICATE_LAYERS], heads), target / f"{name}.onnx")
-    graph = Graph(form)
-    # In float32 the last steps would round differently for one text than for several.
-    x = graph.op("Cast", graph.blocks("words", blocks[_DELICATE_LAYERS:], heads), to=onnx.TensorProto.DOUBLE)
-    for module in list(stock)[1:]:
-        x = _head(graph, x, module)
-    graph.save(x, target / "rest.onnx")
+def _network(stock: Any, layers: list[_Layer], form: str) -> Network:
+    body, mean = stock[0].auto_model, stock[1].pooling_mode == "mean"
+    attend = attention(body.config.num_attention_heads)
+    *blocks, last = (_block(layer, attend, form) for layer in layers)
+    return Network(
+        _positions(body),
+        _norm(body.embeddings.LayerNorm),
+        tuple(blocks),
+        _pooled_early(last, layers[-1]) if form == "int8" and mean else Pooled(last, mean),
+        tuple(step for module in list(stock)[2:] for step in _head(module)),
+    )
 
 
-def _head(graph: Graph, x: str, module: Any) -> str:
-    """Pooling, projection or normalisation. A variant that is not written here fails the check."""
-    kind = type(module).__name__
-    if kind == "Normalize":
-        return graph.op("LpNormalization", x, axis=1)
-    if kind == "Pooling" and module.pooling_mode == "cls":
-        return graph.op("Gather", x, 0, axis=1)
-    if kind == "Pooling":
-        return graph.op("ReduceMean", x, [1], keepdims=0)
-    x = graph.op("MatMul", x, _array(module.linear.weight).T.astype(float))
-    if module.linear.bias is not None:
-        x = graph.op("Add", x, _array(module.linear.bias).astype(float))
-    return graph.op("Tanh", x) if type(module.activation_function).__name__ == "Tanh" else x
+def _block(layer: _Layer, attend: Operator, form: str) -> Block:
+    def dense(seen: Observed, exact_channels: int, smooth: bool = True) -> Dense:
+        if form == "float32":
+            return Exact(product(seen.weight), seen.bias)
+        return quantise(seen, smooth=smooth, exact_channels=exact_channels)
+
+    qkv, down = dense(layer.qkv, _EXACT_CHANNELS), dense(layer.down, _EXACT_CHANNELS, smooth=False)
+    return Block(qkv, attend, dense(layer.mix, 0), layer.mix_norm, dense(layer.up, 0), down, layer.down_norm)
+
+
+def _pooled_early(block: Block, layer: _Layer) -> PooledEarly:
+    down, tokens = layer.down, layer.up.inputs - layer.up.inputs.mean(axis=0)
+    outputs = down.inputs @ down.weight + down.bias
+    loud = np.argsort(-np.abs(outputs).max(axis=0))[:_LOUD_OUTPUTS]
+    slope = (tokens * outputs).sum(axis=0) / np.square(tokens).sum(axis=0)
+    return PooledEarly(block, loud, Exact(product(down.weight[:, loud]), down.bias[loud]), slope)
+
+
+def _head(module: Any) -> list[Exact | str]:
+    """A step after pooling. A variant that is not written here fails the check."""
+    if type(module).__name__ == "Normalize":
+        return ["normalise"]
+    weight, bias = _array(module.linear.weight).T.astype(float), module.linear.bias
+    dense = Exact(product(weight), np.zeros(1) if bias is None else _array(bias))
+    return [dense, "tanh"] if type(module.activation_function).__name__ == "Tanh" else [dense]

@@ -14,16 +14,16 @@ import platformdirs
 from filelock import FileLock
 
 from fraudlab.errors import UserError
-from fraudlab.features.onnx_encoder import OnnxEncoder
-from fraudlab.features.stock_encoder import StockEncoder, load_stock
+from fraudlab.features.text.fast_encoder import FastEncoder
+from fraudlab.features.text.stock_encoder import StockEncoder, load_stock
 from fraudlab.progress import report
 from fraudlab.workspace.home import atomic
 
-FORMAT = 4  # raise it when the prepared files or the way they are made change
+FORMAT = 5  # raise it when the prepared files or the way they are made change
 _CANARIES = ["short", "Does this prepared model still give the vectors of its original?"]
 _GPU_DEVICES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
 
-Encoder = OnnxEncoder | StockEncoder
+Encoder = FastEncoder | StockEncoder
 
 
 def models_folder() -> Path:
@@ -68,7 +68,7 @@ def _open(model: str, target: Path) -> Encoder | None:
     if (target / "stock").exists():
         return StockEncoder(load_stock(model, "cpu"))
     with suppress(Exception):  # onnxruntime and tokenizers raise bare Exceptions
-        encoder = OnnxEncoder(target)
+        encoder = FastEncoder(target)
         expected = np.load(target / "canary.npy")
         if np.linalg.norm(encoder.encode(_CANARIES) - expected) < 0.03 * np.linalg.norm(expected):
             return encoder
@@ -76,7 +76,7 @@ def _open(model: str, target: Path) -> Encoder | None:
 
 
 def _prepare(model: str, target: Path) -> Encoder:
-    from fraudlab.features.onnx_export import export
+    from fraudlab.features.text.export import export
 
     stock = load_stock(model, "cpu")
     report(0, "Tuning the text model for this machine (once)")
@@ -92,4 +92,4 @@ def _prepare(model: str, target: Path) -> Encoder:
         return StockEncoder(stock)
     with atomic(target / "canary.npy") as draft:  # written last: without it, nothing here is used
         np.save(draft, stock.encode(_CANARIES, show_progress_bar=False))
-    return OnnxEncoder(target)
+    return FastEncoder(target)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fraudlab.errors import UserError
-from fraudlab.features.vector_store import Found
+from fraudlab.features.text.vector_store import Found
 from fraudlab.progress import report
 
 

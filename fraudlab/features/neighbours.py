@@ -1,0 +1,67 @@
+"""Who is near whom."""
+
+import threading
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from fraudlab.parallel import on_every_core
+
+QUERIES_AT_ONCE = 256
+SPARE = 4  # candidates beyond those asked for, in case single precision has put the last ones out of order
+_one_search = threading.Lock()  # each sets, and then restores, the whole process's number of BLAS threads
+
+
+def nearest(references: np.ndarray, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Distances to, and indices of, each query's nearest references, nearest first.
+
+    One matrix product in single precision finds the candidates, and double precision ranks them, so that a
+    result does not depend on the other queries.
+    """
+    count, wanted = min(count, len(references)), min(count + SPARE, len(references))
+    centre, rows = references.mean(axis=0), max(1, int((len(references) / wanted) ** 0.5))
+    # [query, 1] @ table is the squared distance to each reference, less the query's own squared length.
+    table = np.zeros((len(centre) + 1, -(-len(references) // rows) * rows), np.float32)
+    table[-1] = 1e30  # the padding is far from everything
+    centred = references - centre
+    table[:, : len(references)] = np.c_[-2 * centred, np.square(centred).sum(axis=1)].T
+
+    def search(start: int) -> tuple[np.ndarray, np.ndarray]:
+        part = queries[start : start + QUERIES_AT_ONCE]
+        scores = np.c_[part - centre, np.ones(len(part))].astype(np.float32) @ table
+        index = np.sort(_smallest(scores.reshape(len(part), rows, -1), wanted))
+        gaps = references[index] - part[:, None]
+        distance = np.sqrt(np.einsum("qcd,qcd->qc", gaps, gaps, dtype=float))
+        order = distance.argsort(kind="stable")[:, :count]
+        return np.take_along_axis(distance, order, 1).round(5), np.take_along_axis(index, order, 1)
+
+    with _one_search, _thread_pools().limit(limits=1, user_api="blas"):
+        distance, index = zip(*on_every_core(search, range(0, len(queries), QUERIES_AT_ONCE)), strict=True)
+    return np.vstack(distance), np.vstack(index)
+
+
+def _smallest(grids: np.ndarray, count: int) -> np.ndarray:
+    """The flat places of each grid's smallest values, which lie in the columns with the smallest minima."""
+    _, rows, width = grids.shape
+    columns = grids.min(axis=1).argpartition(count - 1)[:, :count]
+    places = (columns[:, None] + width * np.arange(rows)[:, None]).reshape(len(grids), -1)
+    values = grids.take(places + rows * width * np.arange(len(grids))[:, None])
+    return np.take_along_axis(places, values.argpartition(count - 1)[:, :count], 1)
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def distinct_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The first of each distinct row, in order, and which of those each row equals."""
+    rows = np.ascontiguousarray(matrix + 0.0)  # adding 0 makes -0.0 equal to 0.0
+    _, first, which = np.unique(
+        rows.view(f"V{rows.shape[1] * rows.itemsize}").ravel(), return_index=True, return_inverse=True
+    )
+    order = np.argsort(first)
+    return first[order], np.argsort(order)[which]

@@ -1,0 +1,1 @@
+"""How text becomes vectors: the encoders behind `embedding.embed`, and their cache."""
