@@ -1,12 +1,17 @@
 """Threads, for work that frees the GIL."""
 
-from collections.abc import Callable, Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_THREAD = "fraudlab-core"
+_lock, _pools, _blas_limit = threading.Lock(), set[object](), ExitStack()
 
 
 @cache
@@ -17,10 +22,33 @@ def cores() -> int:
     return cpu_count()
 
 
-def on_every_core(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def on_every_core(work: Callable[[T], R], items: Sequence[T]) -> Iterator[R]:
     """`map(work, items)`. What has not started is dropped when the caller stops reading."""
-    pool = ThreadPoolExecutor(cores())
-    try:
+    if len(items) < 2 or threading.current_thread().name.startswith(_THREAD):
+        yield from map(work, items)
+        return
+    with _one_blas_thread(), ThreadPoolExecutor(cores(), _THREAD) as pool:
         yield from pool.map(work, items)
+
+
+@contextmanager
+def _one_blas_thread() -> Iterator[None]:
+    """The setting is the whole process's, so the first pool makes it and the last one lifts it."""
+    with _lock:
+        if not _pools:
+            _blas_limit.enter_context(_libraries().limit(limits=1, user_api="blas"))
+        _pools.add(pool := object())
+    try:
+        yield
     finally:
-        pool.shutdown(cancel_futures=True)
+        with _lock:
+            _pools.remove(pool)
+            if not _pools:
+                _blas_limit.close()
+
+
+@cache
+def _libraries() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()

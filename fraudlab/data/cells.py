@@ -3,6 +3,7 @@
 import datetime as dt
 import json
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -77,6 +78,11 @@ def is_blank(series: pd.Series) -> np.ndarray:
     if series.dtype.kind in "biufmM":
         return series.isna().to_numpy()
     return (to_text(series).str.strip() == "").to_numpy()
+
+
+def among(texts: Any, others: Any) -> np.ndarray:
+    """Which texts are among the others. pandas' `isin` takes seconds when there are many others."""
+    return pc.is_in(pa.array(texts, pa.large_string()), pa.array(others, pa.large_string())).to_numpy(False)
 
 
 def filled(series: pd.Series) -> pd.Series:

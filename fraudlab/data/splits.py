@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from fraudlab.data.cells import among
 from fraudlab.data.names import Headers
 from fraudlab.data.table import Table
 from fraudlab.errors import UserError
@@ -117,7 +118,7 @@ def overlap(table: Table, twins: np.ndarray, sides: np.ndarray) -> list[str]:
         shared["have the same values as a training client"] = values[test].isin(values[train])
     if roles.id:
         ids = table.frame[roles.id]
-        shared["have the id of a training client"] = ids[test & (ids != "")].isin(ids[train])
+        shared["have the id of a training client"] = among(ids[test & (ids != "")], ids[train])
     return [
         f"{rows.sum():,} of the {test.sum():,} test clients {what}."
         for what, rows in shared.items()

@@ -1,6 +1,7 @@
 """A table ready for modelling: each column in the type of its role, with ids and labels beside it."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,13 @@ class Table:
     ids: np.ndarray
     labels: np.ndarray
     warnings: tuple[str, ...] = ()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Ids are stored in one block: a million separate strings take seconds to load."""
+        return vars(self) | {"ids": pd.array(self.ids, "str")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, ids=state["ids"].to_numpy(object))
 
 
 def prepare(frame: pd.DataFrame, choices: Choices | None = None) -> Table:

@@ -16,7 +16,7 @@ THESIS_VALUES = 100
 RATIO_COLUMNS = 8
 SHAPES = {
     "length": None,
-    "words": r"\S+",
+    "words": "[^ \t\r\n\xa0\u3000]+",
     "digits": r"[0-9]",
     "capitals": r"[A-Z]",
     "punctuation marks": r"[!-/:-@\[-`{-~]",

@@ -11,6 +11,7 @@ from fraudlab import progress
 from fraudlab.data.splits import thin
 from fraudlab.errors import UserError
 from fraudlab.features.behaviour import Feature
+from fraudlab.parallel import on_every_core
 
 CHUNK = 20_000
 TEXT_COMPONENTS = 32
@@ -42,13 +43,14 @@ class Inputs:
 
 def in_chunks(compute: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, title: str = "") -> np.ndarray:
     """`compute(rows)`, a few rows at a time so that memory stays bounded. There must be a row."""
-    for start in range(0, len(rows), CHUNK):
-        if title:
-            progress.report(start / len(rows), title)
-        part = compute(rows[start : start + CHUNK])
+    starts = range(0, len(rows), CHUNK)
+    parts = on_every_core(lambda start: compute(rows[start : start + CHUNK]), starts)
+    for start, part in zip(starts, parts, strict=True):
         if start == 0:
             result = np.empty((len(rows), *part.shape[1:]), part.dtype)
         result[start : start + CHUNK] = part
+        if title:
+            progress.report((start + len(part)) / len(rows), title)
     return result
 
 

@@ -1,16 +1,11 @@
 """Who is near whom."""
 
-import threading
-from functools import cache
-from typing import Any
-
 import numpy as np
 
 from fraudlab.parallel import on_every_core
 
 QUERIES_AT_ONCE = 256
 SPARE = 4  # candidates beyond those asked for, in case single precision has put the last ones out of order
-_one_search = threading.Lock()  # each sets, and then restores, the whole process's number of BLAS threads
 
 
 def nearest(references: np.ndarray, queries: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -36,8 +31,7 @@ def nearest(references: np.ndarray, queries: np.ndarray, count: int) -> tuple[np
         order = distance.argsort(kind="stable")[:, :count]
         return np.take_along_axis(distance, order, 1).round(5), np.take_along_axis(index, order, 1)
 
-    with _one_search, _thread_pools().limit(limits=1, user_api="blas"):
-        distance, index = zip(*on_every_core(search, range(0, len(queries), QUERIES_AT_ONCE)), strict=True)
+    distance, index = zip(*on_every_core(search, range(0, len(queries), QUERIES_AT_ONCE)), strict=True)
     return np.vstack(distance), np.vstack(index)
 
 
@@ -48,13 +42,6 @@ def _smallest(grids: np.ndarray, count: int) -> np.ndarray:
     places = (columns[:, None] + width * np.arange(rows)[:, None]).reshape(len(grids), -1)
     values = grids.take(places + rows * width * np.arange(len(grids))[:, None])
     return np.take_along_axis(places, values.argpartition(count - 1)[:, :count], 1)
-
-
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
 
 
 def distinct_rows(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

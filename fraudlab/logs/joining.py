@@ -6,6 +6,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fraudlab.data import names
+from fraudlab.data.cells import among
 from fraudlab.data.values import to_text
 from fraudlab.errors import UserError
 from fraudlab.features.services import services_of
@@ -28,7 +29,7 @@ def join(table: pd.DataFrame, listing: pd.DataFrame, fields: Fields, id_column: 
     """Add `listing`'s columns. Its id column is by default the one that matches the most clients."""
     candidates = [names.Headers(listing.columns).require(id_column)] if id_column else _possible_ids(listing)
     ids = {column: _ids(listing[column], fields) for column in candidates}
-    matches = {column: table["client_id"].isin(values).sum() for column, values in ids.items()}
+    matches = {column: among(table["client_id"], values).sum() for column, values in ids.items()}
     best = max(candidates, key=matches.__getitem__)
     if not matches[best]:
         raise UserError(
@@ -44,8 +45,8 @@ def join(table: pd.DataFrame, listing: pd.DataFrame, fields: Fields, id_column: 
     return Joined(
         table=pd.concat([table.iloc[:, :2], added, table.iloc[:, 2:]], axis=1),
         id_column=best,
-        unlisted=table["client_id"][~table["client_id"].isin(listing.index)].tolist(),
-        silent=listing.index[~listing.index.isin(table["client_id"])].tolist(),
+        unlisted=table["client_id"][~among(table["client_id"], listing.index)].tolist(),
+        silent=listing.index[~among(listing.index, table["client_id"])].tolist(),
         replaced=replaced,
     )
 

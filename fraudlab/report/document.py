@@ -1,9 +1,8 @@
 """Gathers what a report says, and fills the template."""
 
-import hashlib
 from dataclasses import dataclass
 from datetime import date
-from functools import cache, lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,7 @@ from fraudlab.models.ensembles import METHODS
 from fraudlab.paths import SAMPLE_CLIENTS
 from fraudlab.report import campaigns, decision, evidence, pictures, words
 from fraudlab.study import Study
-from fraudlab.workspace.digest import digest
+from fraudlab.workspace.digest import digest, file_sha256
 from fraudlab.workspace.home import atomic
 
 TITLE = "Fraud detection report"
@@ -97,7 +96,7 @@ def _about(study: Study, options: Options) -> dict[str, Any]:
         "notes": [note[:300] for note in study.warnings if note not in hidden][:20],
         "hidden_notes": len(hidden),
         "toml": s.replace(**short).to_toml(),
-        "digests": [(path.name, _sha256(path, study.fingerprint)) for path in files],
+        "digests": [(path.name, file_sha256(path).hex()) for path in files],
     }
 
 
@@ -132,12 +131,6 @@ def _results(study: Study, refits: evidence.Refits | None) -> dict[str, Any]:
 
 
 _IN_MATRICES = [comparison.TITLES[name] for name, *_ in CELLS]
-
-
-@lru_cache(maxsize=8)
-def _sha256(path: Path, _contents: str) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _fill(facts: dict[str, Any]) -> str:

@@ -4,6 +4,7 @@ import streamlit as st
 
 from fraudlab.charts import traffic as charts
 from fraudlab.clusters.verticals import find_verticals
+from fraudlab.data.cells import among
 from fraudlab.logs import steps
 from fraudlab.models.classifiers import CLASSIFIERS
 from fraudlab.ui import background, controls, session, widgets
@@ -88,7 +89,7 @@ def telling_endpoints(tables: Tables) -> None:
         )
         widgets.results_table(found.comparison[list(_COLUMNS)].rename(columns=_COLUMNS))
     if tables.names[1:]:
-        again = tables.measures[1].clients.isin(tables.measures[0].clients).mean()
+        again = among(tables.measures[1].clients, tables.measures[0].clients).mean()
         say(
             f"{again:.0%} of the test window's clients were also trained on, which flatters these figures.",
             muted=True,

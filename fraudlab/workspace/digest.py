@@ -40,10 +40,15 @@ def _feed(state: Any, thing: Any) -> None:
         numeric = isinstance(thing.dtype, np.dtype) and thing.dtype != object
         _feed(state, (thing.name, str(thing.dtype), thing.to_numpy(dtype=None if numeric else object)))
     elif isinstance(thing, Path) and thing.is_file():
-        status = thing.stat()
-        state.update(_file_digest(thing.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns))
+        state.update(file_sha256(thing))
     else:
         state.update(f"{thing!a};".encode())
+
+
+def file_sha256(path: Path) -> bytes:
+    """Read once in a process, for as long as the file does not change."""
+    status = path.stat()
+    return _file_digest(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 @lru_cache(maxsize=256)

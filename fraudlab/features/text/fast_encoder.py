@@ -29,7 +29,7 @@ class FastEncoder:
         """Yield places in `texts` with their vectors, as they are done."""
         for start in range(0, len(texts), TEXTS_AT_ONCE):
             for rows, vectors in on_every_core(
-                self._run, self._batches(texts[start : start + TEXTS_AT_ONCE])
+                self._run, list(self._batches(texts[start : start + TEXTS_AT_ONCE]))
             ):
                 yield rows + start, vectors
 
