@@ -92,11 +92,8 @@ def measure(browser, home, table, vectors, pictures):
         for number, step in enumerate(tour(page, server.url)):
             settle(page)
             seconds, errors = time.perf_counter() - start, page.get_by_test_id("stAlertContentError")
-            print(
-                f"| {step} | {seconds - QUIET_SECONDS:.1f} s | {peak[0]:.1f} GiB |",
-                *errors.all_inner_texts(),
-                flush=True,
-            )
+            row = f"| {step} | {seconds - QUIET_SECONDS:.1f} s | {peak[0]:.1f} GiB |"
+            print(row, *errors.all_inner_texts(), flush=True)
             if pictures:
                 page.screenshot(path=pictures / f"{table.stem}-{number:02}.png")
             start = time.perf_counter()

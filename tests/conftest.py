@@ -6,6 +6,10 @@ from spark_cluster import spark_master  # noqa: F401
 
 import fraudlab  # noqa: F401  (first, so that its OpenMP setting reaches every library)
 
+# Tests run side by side, and a library whose threads wait for each other crawls when the cores are taken.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+SLOW_FILES = ("test_study", "browser", "spark", "page", "density", "awkward")
+
 
 @pytest.fixture(scope="session", autouse=True)
 def workspace(tmp_path_factory):
@@ -21,6 +25,11 @@ def home(tmp_path, monkeypatch):
     cache.forget()
     monkeypatch.setenv("FRAUDLAB_HOME", str(tmp_path / "home"))
     return tmp_path / "home"
+
+
+def pytest_collection_modifyitems(items):
+    """Slow files go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: [word not in item.path.name for word in SLOW_FILES])
 
 
 def pytest_make_parametrize_id(val, argname):

@@ -14,12 +14,22 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 expect.set_options(timeout=120_000)
+# The page still looks at rest between asking a busy server for a new run and hearing that it has begun.
+NOTE_REQUESTS = """{
+  const send = WebSocket.prototype.send;
+  WebSocket.prototype.send = function (data) {
+    window.askedAt = performance.now();
+    this.addEventListener('message', () => window.askedAt = null, {once: true});
+    send.call(this, data);
+  };
+}"""
 # Resolves after six checks in a row find the script at rest. A busy browser delays the checks too.
 QUIET = """async () => {
   for (let calm = 0; calm < 6; ) {
     await new Promise(done => setTimeout(done, 100));
     const app = document.querySelector('[data-testid="stApp"]');
-    calm = app?.dataset.testScriptState == 'notRunning' ? calm + 1 : 0;
+    const unanswered = window.askedAt && performance.now() - window.askedAt < 20000;
+    calm = app?.dataset.testScriptState == 'notRunning' && !unanswered ? calm + 1 : 0;
   }
 }"""
 FLAGS = ["--disable-gpu", "--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -84,6 +94,7 @@ def new_page(browser, **options):
     """A 1440 x 900 tab. A request for any other machine is blocked, and listed in `page.outside`."""
     page = browser.new_context(viewport={"width": 1440, "height": 900}, **options).new_page()
     page.set_default_timeout(60_000)
+    page.add_init_script(NOTE_REQUESTS)
     page.outside = []
 
     def block(route):

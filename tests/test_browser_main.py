@@ -109,7 +109,7 @@ def test_classifier_controls_and_the_drag(server, page):
     ):
         before = figures(page), curve.inner_html()
         slide(page, label, key, times)
-        assert figures(page) != before[0]
+        assert figures(page) != before[0], label
         assert curve.inner_html() != before[1]
     before, area = (figures(page), curve.text_content()), curve.bounding_box()
     page.mouse.move(area["x"] + 400, area["y"] + 60)

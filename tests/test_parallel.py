@@ -2,7 +2,7 @@ import threading
 
 import numpy  # noqa: F401  (loads BLAS)
 import pytest
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from fraudlab.parallel import cores, on_every_core
 
@@ -24,6 +24,7 @@ def test_results_keep_their_order_and_nested_work_starts_no_more_threads():
     assert len({thread for _, thread in found}) <= cores()
 
 
+@threadpool_limits.wrap(2, "blas")
 def test_blas_gets_its_threads_back_after_overlapping_pools_and_an_error():
     before = blas_threads()
     first, second = (on_every_core(lambda n: 1 / n, [1, 2, 0]) for _ in range(2))
