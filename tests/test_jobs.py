@@ -1,6 +1,7 @@
 import errno
 import os
 import time
+from importlib import import_module
 
 import pytest
 from tables import QUICK, clients
@@ -44,3 +45,10 @@ def test_a_full_disk_costs_only_the_cache(home, monkeypatch):
     with pytest.warns(UserWarning, match="No space left"):
         assert Study(clients(), QUICK).results()["classifier"]["f1"] > 0.7
     assert not list(home.glob("tables/*/cache/*"))
+
+
+def test_a_worker_finds_code_that_was_never_installed(tmp_path, monkeypatch):
+    (tmp_path / "checked_out.py").write_text("def answer(): return 42")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(jobs, "_idle", [])
+    assert finished(jobs.submit("d", "path", "", import_module("checked_out").answer)).result == 42

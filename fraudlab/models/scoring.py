@@ -1,6 +1,8 @@
 """The classifier: one model a fold, averaged, and calibrated on the scores that they give out of fold."""
 
+import pickle
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -108,8 +110,13 @@ class Classifier:
 class Scored:
     """A classifier, and its log odds for every row: out of fold for the rows that it trained on."""
 
-    classifier: Classifier
+    pickled: bytes
     log_odds: np.ndarray
+
+    @cached_property
+    def classifier(self) -> Classifier:
+        """Unpacked on demand: its library takes a second to import, and most uses need only the scores."""
+        return pickle.loads(self.pickled)
 
 
 @dataclass(frozen=True)
@@ -210,4 +217,4 @@ def fit_scorer(
         log_odds[others] = in_chunks(
             lambda part: classifier.log_odds(design.matrix(inputs, part, values)), others, "Scoring clients"
         )
-    return Scored(classifier, log_odds)
+    return Scored(pickle.dumps(classifier), log_odds)

@@ -5,6 +5,7 @@ one job at a time, and a job that no lane wants is stopped: the latest request w
 """
 
 import contextlib
+import os
 import pickle
 import subprocess
 import sys
@@ -115,8 +116,10 @@ def compile_ahead() -> None:
 
 
 def _spawn() -> "subprocess.Popen[bytes]":
+    """A worker imports from where we do, so that it also finds a checkout that was never installed."""
     command = [sys.executable, "-P", "-m", "fraudlab.workspace.worker"]
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}
+    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=environment)
 
 
 def _take_worker() -> "subprocess.Popen[bytes]":
