@@ -1,4 +1,4 @@
-"""CPU time and peak memory of each stage as a table grows, and a new eps beside scikit-learn's DBSCAN.
+"""Seconds and peak memory of each stage as a table grows, and a new eps beside scikit-learn's DBSCAN.
 
 python benchmarks/scale.py --rows 10000 100000 1000000 [--numeric 300]
 """
@@ -15,7 +15,6 @@ from pathlib import Path
 import numpy as np
 from synthetic import write_clients
 
-CLOCK = time.process_time  # CPU seconds, which other work on the machine hardly changes
 STAGES = (
     "table",
     "roles",
@@ -37,12 +36,12 @@ def stages(table, vectors):
 
     study, times = Study(table, Settings(vectors=vectors)), {}
     for stage in STAGES:
-        start = CLOCK()
+        start = time.perf_counter()
         getattr(study, stage)
-        times[stage] = CLOCK() - start
-    start = CLOCK()
+        times[stage] = time.perf_counter() - start
+    start = time.perf_counter()
     study.evaluate()
-    times["evaluate"] = CLOCK() - start
+    times["evaluate"] = time.perf_counter() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
     print(
         f"{len(study.folds):,} rows: {sum(times.values()):.0f} s, peak {peak:.1f} GiB; "
@@ -71,9 +70,9 @@ def new_eps(study):
 
 
 def seconds(function, *arguments):
-    start = CLOCK()
+    start = time.perf_counter()
     function(*arguments)
-    return CLOCK() - start
+    return time.perf_counter() - start
 
 
 def main():

@@ -24,7 +24,7 @@ Rule = Literal["f1", "mcc", "precision", "cost", "budget", "hours", "fixed"]
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """How to read a table and build its detector. `None` means "work it out"; see docs/settings.md."""
+    """How to read a table and build its detector. `None` means "work it out"; see docs/usage.md."""
 
     # Column roles
     id: str | None = None
