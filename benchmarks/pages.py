@@ -63,7 +63,7 @@ def tour(page, url):
             press("Refit and test")
             yield "Ensemble: the harder splits"
     page.get_by_text("Further methods").click()
-    page.get_by_role("link", name="Imbalance").first.click()
+    page.get_by_text("Imbalance", exact=True).last.click()
     yield "Imbalance"
     visit(page, "Map")
     for label, key in (("eps", "End"), ("eps", "Home"), ("minPts", "End")):

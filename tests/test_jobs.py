@@ -7,7 +7,7 @@ import pytest
 from tables import QUICK, clients
 
 from fraudlab import Settings, Study
-from fraudlab.workspace import jobs
+from fraudlab.workspace import cache, jobs
 from fraudlab.workspace.stages import run_stage
 
 
@@ -52,3 +52,16 @@ def test_a_worker_finds_code_that_was_never_installed(tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     monkeypatch.setattr(jobs, "_idle", [])
     assert finished(jobs.submit("d", "path", "", import_module("checked_out").answer)).result == 42
+
+
+def test_a_worker_lets_go_of_a_large_table_only(home, monkeypatch):
+    study = Study(clients(), QUICK)
+    cache.shed()
+    cache.remember("kind", "key", study.table)
+    cache.shed()
+    assert cache.recall("kind", "key") is study.table
+    monkeypatch.setattr(cache, "LARGE_BYTES", 1_000)
+    again = cache.load(study.file("table"))
+    cache.shed()
+    assert cache.recall("kind", "key") is cache.MISSING
+    assert again.ids.tolist() == study.table.ids.tolist()

@@ -1,6 +1,7 @@
 """Results under their digests: the latest few in memory, the slow ones on disk too."""
 
 import contextlib
+import gc
 import threading
 import warnings
 from collections import OrderedDict, defaultdict
@@ -17,9 +18,11 @@ from fraudlab.workspace.home import atomic, home
 MISSING: Any = object()
 KEPT_IN_MEMORY = 6  # results for each kind
 BYTES_FOR_A_TABLE = 6 * 2**30
+LARGE_BYTES = 2**28
 
 _memory: defaultdict[str, OrderedDict[str, Any]] = defaultdict(OrderedDict)
 _lock = threading.Lock()
+_holds_large = threading.Event()
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,23 @@ def forget() -> None:
         _memory.clear()
 
 
+def shed() -> None:
+    """In a worker, between jobs: give back the memory of a large table, which is quick to map again."""
+    if _holds_large.is_set():
+        import pyarrow
+
+        _holds_large.clear()
+        forget()
+        gc.collect()
+        pyarrow.default_memory_pool().release_unused()
+
+
+def _size(path: Path) -> int:
+    if (size := path.stat().st_size) > LARGE_BYTES:
+        _holds_large.set()
+    return size
+
+
 def file_for(table: str, kind: str, key: str) -> Path:
     return home() / "tables" / table / "cache" / f"{kind}-{key}-{_release()}.joblib"
 
@@ -63,7 +83,7 @@ def load(path: Path) -> Any:
     if not path.exists():
         return MISSING
     try:
-        return joblib.load(path, mmap_mode="c" if path.stat().st_size > 2**24 else None)
+        return joblib.load(path, mmap_mode="c" if _size(path) > 2**24 else None)
     except Exception:  # a cut-off file can fail in any way
         warnings.warn("A cached result was damaged, and is being rebuilt.", stacklevel=1)
         path.unlink(missing_ok=True)
@@ -86,7 +106,7 @@ def store(path: Path, value: Any) -> None:
     with contextlib.suppress(FileNotFoundError):  # another process is tidying too
         used = 0
         for file in sorted(path.parent.iterdir(), key=lambda file: -file.stat().st_mtime):
-            used += file.stat().st_size
+            used += _size(file)
             if used > BYTES_FOR_A_TABLE and file != path:
                 file.unlink()
 

@@ -12,6 +12,7 @@ from typing import Any
 
 from fraudlab import progress
 from fraudlab.errors import UserError, sentence
+from fraudlab.workspace import cache
 
 CANCEL = "cancel"
 
@@ -45,14 +46,19 @@ def main() -> None:
         call = calls.get()
         progress.listen(report)
         try:
-            function, arguments = pickle.loads(call)
-            send("done", function(*arguments))
+            send("done", _run(call))
         except _Cancelled:
             send("failed", "Stopped.")
         except Exception as error:
             if not isinstance(error, UserError):
                 traceback.print_exc()
             send("failed", sentence(error))
+        cache.shed()
+
+
+def _run(call: bytes) -> Any:
+    function, arguments = pickle.loads(call)
+    return function(*arguments)
 
 
 def _read(calls: "queue.SimpleQueue[bytes]", cancelled: threading.Event) -> None:
