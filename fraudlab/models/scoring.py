@@ -17,6 +17,7 @@ from fraudlab.models.classifiers import Knobs, booster_of, entry, fit_classifier
 from fraudlab.models.signals import Signals
 
 MOST_RESAMPLED = 50_000
+MOST_PLAIN = 100_000  # the thesis's recipe reads whole vectors, several times the memory a row
 MOST_CALIBRATED = 200_000
 
 
@@ -141,6 +142,7 @@ class Training:
         limits = [
             entry(self.name).max_rows,
             None if self.sampler in ("none", "class_weights") else MOST_RESAMPLED,
+            MOST_PLAIN if self.knobs.plain else None,
         ]
         return min(filter(None, limits), default=None)
 
