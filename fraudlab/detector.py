@@ -115,7 +115,11 @@ class Detector:
         cluster = block.of_references[block.atlas.locate(inputs)[1][:, 0]]
         purity = block.tally.flagged_purity(block.purity)[cluster + 1, -1]
         if self.blend:
-            second = self.opinions.log_odds(inputs).T if self.opinions else ()
+            second = (
+                self.opinions.log_odds(inputs, signal_values).T
+                if self.opinions and signal_values is not None
+                else ()
+            )
             log_odds = self.blend.log_odds(log_odds, block.tally.log_odds()[cluster + 1, -1], *second)
         scores = expit(log_odds)
         flagged = combine(self.method, self.cutoff.flag(scores), ~np.isnan(purity))

@@ -158,7 +158,14 @@ class Study(Graph):
         lambda found, folds: steps.by_cluster(found.tally.log_odds(), found, folds), "clusters", "folds"
     )
     opinions = Stage(
-        fit_opinions, "trainable", "inputs", "labels", "features", "seed", slow="Fitting the blend"
+        fit_opinions,
+        "trainable",
+        "inputs",
+        "signal_values",
+        "labels",
+        "features",
+        "seed",
+        slow="Fitting the blend",
     )
     recommendation = Stage(
         recommend,

@@ -55,14 +55,14 @@ def in_chunks(compute: Callable[[np.ndarray], np.ndarray], rows: np.ndarray, tit
 
 
 def for_every_row(
-    inputs: Inputs, rows: np.ndarray, known: np.ndarray, compute: Callable[[Inputs], np.ndarray], title: str
+    total: int, rows: np.ndarray, known: np.ndarray, compute: Callable[[np.ndarray], np.ndarray], title: str
 ) -> np.ndarray:
-    """The `known` values for `rows`, and `compute`'s for all the others."""
-    values = np.empty((len(inputs), known.shape[1]), known.dtype)
+    """The `known` values for `rows`, and `compute`'s for the rest of `total` rows."""
+    values = np.empty((total, known.shape[1]), known.dtype)
     values[rows] = known
-    others = np.setdiff1d(np.arange(len(inputs)), rows, assume_unique=True)
+    others = np.setdiff1d(np.arange(total), rows, assume_unique=True)
     if len(others) and known.size:
-        values[others] = in_chunks(lambda part: compute(inputs.take(part)), others, title)
+        values[others] = in_chunks(compute, others, title)
     return values
 
 

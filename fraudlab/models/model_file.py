@@ -24,6 +24,7 @@ from fraudlab.features.history import History
 from fraudlab.features.inputs import Basis
 from fraudlab.features.space import Space
 from fraudlab.models.classifiers import booster_of
+from fraudlab.models.extra_trees import ExtraTrees
 from fraudlab.models.opinions import Neighbours, Network, Opinions, Scaling
 from fraudlab.models.scoring import Calibration, Classifier, Design
 from fraudlab.models.signals import Linear, Signals
@@ -45,6 +46,7 @@ PARTS = {
         Cutoff,
         Design,
         Detector,
+        ExtraTrees,
         Feature,
         History,
         Linear,

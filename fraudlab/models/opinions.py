@@ -1,7 +1,7 @@
-"""Two second opinions for the blend, both smooth where trees are stepped.
+"""Second opinions for the blend, all smooth where boosted trees are stepped.
 
-One is a small neural network, the other the fraud rate among a client's neighbours. The booster does not get
-them as columns: it leans on them so heavily that it learns less, and the blend has less to gain.
+They are a small neural network, the fraud rate among a client's neighbours, and randomly cut trees. The
+booster does not get them as columns: it would lean on them and learn less, leaving the blend less to gain.
 """
 
 from dataclasses import dataclass
@@ -15,6 +15,7 @@ from fraudlab.features.inputs import Inputs, for_every_row
 from fraudlab.features.neighbours import distinct_rows, nearest
 from fraudlab.features.space import Space
 from fraudlab.models.classifiers import fit_classifier
+from fraudlab.models.extra_trees import ExtraTrees
 
 MOST_ROWS = 20_000
 ROWS_SEEN = 120_000  # by each fold's network, over all its epochs
@@ -77,7 +78,7 @@ class Neighbours:
 
 @dataclass(frozen=True)
 class Scaling:
-    """What the two read: places in the clients' space and, for the network, log-scaled behaviour too."""
+    """What the three read."""
 
     space: Space
     columns: np.ndarray
@@ -99,9 +100,11 @@ class Scaling:
             spread[text] = 2 * np.sqrt(np.mean(spread[text] ** 2))
         return cls(space, columns, numbers.mean(axis=0), 1 / np.where(spread > 1e-6, spread, 1))
 
-    def apply(self, inputs: Inputs) -> tuple[np.ndarray, np.ndarray]:
+    def apply(self, inputs: Inputs, signal_values: np.ndarray) -> tuple[np.ndarray, ...]:
+        """Places in the clients' space with all behaviour; places alone; measured behaviour with signals."""
         places = self.space.coordinates(inputs)
-        return ((_numbers(places, inputs, self.columns) - self.mean) * self.scale).clip(-8, 8), places
+        numbers = ((_numbers(places, inputs, self.columns) - self.mean) * self.scale).clip(-8, 8)
+        return numbers, places, _tamed(np.c_[inputs.behaviour[:, self.space.columns], signal_values])
 
 
 @dataclass(frozen=True)
@@ -109,33 +112,45 @@ class Opinions:
     scaling: Scaling
     network: Network
     neighbours: Neighbours
+    trees: ExtraTrees
 
-    def log_odds(self, inputs: Inputs) -> np.ndarray:
-        """A column for each of the two."""
-        numbers, places = self.scaling.apply(inputs)
-        return np.c_[self.network.log_odds(numbers), self.neighbours.log_odds(places)].round(6)
+    def log_odds(self, inputs: Inputs, signal_values: np.ndarray) -> np.ndarray:
+        """A column for each of the three."""
+        numbers, places, measured = self.scaling.apply(inputs, signal_values)
+        return np.c_[
+            self.network.log_odds(numbers), self.neighbours.log_odds(places), self.trees.log_odds(measured)
+        ].round(6)
 
 
 def fit_opinions(
-    folds: np.ndarray, inputs: Inputs, labels: np.ndarray, blocks: str, seed: int
+    folds: np.ndarray, inputs: Inputs, signal_values: np.ndarray, labels: np.ndarray, blocks: str, seed: int
 ) -> tuple[Opinions, np.ndarray]:
-    """The two, and their log odds for every row: out of fold for the rows that they learned from."""
+    """The three, and their log odds for every row: out of fold for the rows that they learned from."""
     rows = thin(np.flatnonzero(folds >= 0), MOST_ROWS, labels)
     sample, y, fold = inputs.take(rows), labels[rows], folds[rows]
     scaling = Scaling.fit(sample, blocks)
-    numbers, places = scaling.apply(sample)
-    unseen, networks = np.empty((len(rows), 2)), []
+    numbers, places, measured = scaling.apply(sample, signal_values[rows])
+    unseen, networks, forests = np.empty((len(rows), 3)), [], []
     for k in np.unique(fold).tolist():
-        progress.report(k / (fold.max() + 1), "Fitting the blend's network")
+        progress.report(k / (fold.max() + 1), "Fitting the blend")
         seen = fold != k
         networks.append(Network.fit(numbers[seen], y[seen], seed + k))
-        partial = Opinions(scaling, networks[-1], Neighbours.fit(places[seen], y[seen]))
-        unseen[~seen] = partial.log_odds(sample.take(np.flatnonzero(~seen)))
-    opinions = Opinions(scaling, Network.mean(networks), Neighbours.fit(places, y))
+        forests.append(ExtraTrees.fit(measured[seen], y[seen], seed + k))
+        partial = Opinions(scaling, networks[-1], Neighbours.fit(places[seen], y[seen]), forests[-1])
+        unseen[~seen] = partial.log_odds(inputs.take(rows[~seen]), signal_values[rows[~seen]])
+    opinions = Opinions(scaling, Network.mean(networks), Neighbours.fit(places, y), ExtraTrees.mean(forests))
     return opinions, for_every_row(
-        inputs, rows, unseen, opinions.log_odds, "Comparing clients with known fraud"
+        len(inputs),
+        rows,
+        unseen,
+        lambda part: opinions.log_odds(inputs.take(part), signal_values[part]),
+        "Comparing clients with known fraud",
     )
 
 
 def _numbers(places: np.ndarray, inputs: Inputs, columns: np.ndarray) -> np.ndarray:
-    return np.c_[places, np.arcsinh(np.nan_to_num(inputs.behaviour[:, columns]).astype(float))]
+    return np.c_[places, _tamed(inputs.behaviour[:, columns])]
+
+
+def _tamed(values: np.ndarray) -> np.ndarray:
+    return np.arcsinh(np.nan_to_num(values).astype(float))

@@ -98,7 +98,13 @@ def fit_signals(
             unseen[fold == k, index] = Linear.fit(x[fold != k], y[fold != k]).apply(x[fold == k])
         models.append(Linear.fit(x, y))
     signals = Signals(tuple(views), tuple(models))
-    return signals, for_every_row(inputs, rows, unseen, signals.apply, "Reading every client's wording")
+    return signals, for_every_row(
+        len(inputs),
+        rows,
+        unseen,
+        lambda part: signals.apply(inputs.take(part)),
+        "Reading every client's wording",
+    )
 
 
 def _view(view: Feature, inputs: Inputs) -> Any:
