@@ -1,7 +1,8 @@
 """The classifier: one model a fold, averaged, and calibrated on the scores that they give out of fold."""
 
 import pickle
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -15,10 +16,12 @@ from fraudlab.features.behaviour import Feature
 from fraudlab.features.inputs import Inputs, in_chunks
 from fraudlab.models.classifiers import Knobs, booster_of, entry, fit_classifier, make_classifier, margins
 from fraudlab.models.signals import Signals
+from fraudlab.parallel import cores, on_every_core
 
 MOST_RESAMPLED = 50_000
 MOST_PLAIN = 100_000  # the thesis's recipe reads whole vectors, several times the memory a row
 MOST_CALIBRATED = 200_000
+MOST_SIDE_BY_SIDE = 100_000  # below this, a booster's threads mostly wait for each other
 
 
 @dataclass(frozen=True)
@@ -146,6 +149,12 @@ class Training:
         ]
         return min(filter(None, limits), default=None)
 
+    def folds_at_once(self, rows: int) -> int:
+        """Small boosting fits are quicker with a core each than with all cores in turn."""
+        return (
+            cores() if (self.name, self.sampler) == ("boosting", "none") and rows < MOST_SIDE_BY_SIDE else 1
+        )
+
     def fit(self, x: np.ndarray, y: np.ndarray) -> Any:
         weight = None
         if self.sampler != "none":
@@ -188,31 +197,36 @@ def fit_scorer(
         signals[1] if signals else None,
     )
     known, count = np.flatnonzero(folds >= 0), int(folds.max()) + 1
-    margin, members, first = np.empty(len(labels)), [], None
-    for fold in range(count):
-        progress.report(fold / count, f"Fitting fold {fold + 1} of {count}", first)
+    margin, members, first = np.empty(len(labels)), list[Any](), None
+    if (at_once := training.folds_at_once(len(known))) > 1:
+        training = replace(training, knobs=replace(training.knobs, threads=1))
+
+    def fit_fold(fold: int) -> Any:
         rows, held_out = (
             thin(known[folds[known] != fold], training.most_rows, labels),
             known[folds[known] == fold],
         )
-        members.append(training.fit(design.matrix(inputs, rows, values), labels[rows]))
+        member = training.fit(design.matrix(inputs, rows, values), labels[rows])
         margin[held_out] = in_chunks(
-            lambda part: margins(members[-1], design.matrix(inputs, part, values)), held_out
+            lambda part: margins(member, design.matrix(inputs, part, values)), held_out
         )
+        if booster := booster_of(member):
+            booster.set_param("nthread", 0)  # scoring and explaining do gain from every core
+        return booster or member
+
+    for fold in range(0, count, at_once):
+        progress.report(fold / count, f"Fitting fold {fold + 1} of {count}", first)
+        with warnings.catch_warnings():  # threads may put the filters back in the wrong order
+            members += on_every_core(fit_fold, range(fold, count)[:at_once])
         if fold == 0:
-            shown = thin(held_out, 20_000)
+            shown = thin(known[folds[known] == 0], 20_000)
             first = FirstFold(
                 labels[shown], expit(Calibration.fit(margin[shown], labels[shown]).log_odds(margin[shown]))
             )
     rows = thin(known, MOST_CALIBRATED)
     honest = design.matrix(inputs, thin(known[labels[known] == 0], 2_000), values)
     typical = np.ma.median(np.ma.masked_invalid(honest), axis=0).filled(np.nan).astype(np.float32)
-    classifier = Classifier(
-        design,
-        tuple(booster_of(m) or m for m in members),
-        Calibration.fit(margin[rows], labels[rows]),
-        typical,
-    )
+    classifier = Classifier(design, tuple(members), Calibration.fit(margin[rows], labels[rows]), typical)
     log_odds = np.empty(len(labels))
     log_odds[known] = classifier.calibration.log_odds(margin[known])
     if len(others := np.flatnonzero(folds < 0)):
