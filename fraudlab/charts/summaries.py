@@ -9,6 +9,7 @@ from fraudlab.charts import theme
 from fraudlab.charts.export import Filled
 
 _SWEPT = ["Precision", "Recall", "F1"]
+_TICKS = [float(f"{digit}e{power}") for power in range(-4, 4) for digit in (1, 3)]
 
 
 def sweep(scores: pd.DataFrame, eps: float) -> Any:
@@ -28,7 +29,7 @@ def _sweep() -> Any:
                 "eps:Q",
                 title=None,
                 scale=alt.Scale(type="log", nice=False),
-                axis=alt.Axis(grid=False, format="~g", values=[10.0**i for i in range(-4, 4)]),
+                axis=alt.Axis(grid=False, format="~g", values=_TICKS, labelOverlap=True),
             ),
             y=alt.Y(
                 "value:Q",

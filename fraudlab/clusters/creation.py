@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 BINS = 60
 BURSTS = {"an hour": 3_600, "a day": 86_400, "a week": 604_800}
 BURST_SHARE = 0.3
+MOST_STARTS = 20_000  # that are tried for a burst
 SHORTEST_RUN = 5
 MOST_IDS = 50_000  # a sample would break every run, so larger groups are not searched
 
@@ -97,10 +98,11 @@ def _others(overall: Any, inside: Any, own: float) -> Any:
 
 def _burst(inside: np.ndarray, overall: np.ndarray, own: float) -> Burst | None:
     """The shortest window with most of the group, or else the fullest with 30%, and few of the others."""
-    found = []
+    found, starts = [], np.arange(0, len(inside), len(inside) // MOST_STARTS + 1)
     for window, span in BURSTS.items():
-        within = np.searchsorted(inside, inside + span, "right") - np.arange(len(inside))
-        start, count = inside[within.argmax()], int(within.max())
+        within = np.searchsorted(inside, inside[starts] + span, "right") - starts
+        start = inside[starts[within.argmax()]]
+        count = int(np.searchsorted(inside, start + span, "right") - np.searchsorted(inside, start))
         usual = _others(np.mean((overall >= start) & (overall <= start + span)), count / len(inside), own)
         if count >= max(5, len(inside) * max(BURST_SHARE, 4 * usual)):
             found.append(Burst(window, _moment(start), count))

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from fraudlab.study import Study
 
 SAMPLE = 1_000  # members whose text and values are read
+CANDIDATES = 250  # among whom the typical members are found
 LISTED = 8
 TELLING = 0.3  # the share of members, and
 LIFT = 3.0  # the multiple of everyone's share, from which something shared is a finding
@@ -168,7 +169,7 @@ def describe(study: "Study", rows: np.ndarray) -> Profile:
         contrasts=_contrasts(frame, index),
         timeline=None if times is None else Timeline.of(times, rows, index.rows),
         runs=id_runs(study.table.ids, rows, index.rows) if roles.id else None,
-        typical=_typical(study, sample),
+        typical=_typical(study, thin(sample, CANDIDATES)),
     )
 
 

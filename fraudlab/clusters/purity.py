@@ -167,8 +167,11 @@ def summary(table: pd.DataFrame) -> str:
         return (
             f"None of the {len(table):,} clusters is pure enough to flag. Lower the purity threshold, or eps."
         )
+    are, hold = (
+        ("is flagged. It is", "holds") if len(flagged) == 1 else ("are flagged. Together they are", "hold")
+    )
     return (
-        f"{len(flagged):,} of {len(table):,} clusters are flagged. Together they are "
+        f"{len(flagged):,} of {len(table):,} clusters {are} "
         f"{flagged['fraud'].sum() / flagged['labelled'].sum():.0%} fraud, "
-        f"and hold {flagged['share_of_fraud'].sum():.0%} of all known fraud."
+        f"and {hold} {flagged['share_of_fraud'].sum():.0%} of all known fraud."
     )
