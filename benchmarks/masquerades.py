@@ -1,4 +1,4 @@
-"""Masquerade detection on Schonlau's data: `python benchmarks/masquerades.py DATA_FOLDER [PART...]`.
+"""Masquerade detection on Schonlau's data: `python benchmarks/masquerades.py DATA_FOLDER [--only PART...]`.
 
 `injected` reads the clean training blocks alone; the default's settings were chosen on such trials.
 `sea` and `feedback` use the published labels. `speed` times scikit-learn's naive Bayes beside ours.
@@ -117,11 +117,11 @@ def main() -> None:
     parts = {part.__name__: part for part in (injected, sea, feedback, speed)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="holds sea-commands.csv.gz and sea-labels.csv")
-    parser.add_argument("parts", nargs="*", choices=list(parts))
+    parser.add_argument("--only", nargs="+", choices=list(parts), default=list(parts))
     args = parser.parse_args()
     events = read_events(args.folder / "sea-commands.csv.gz")
     labels = block_labels(read_table(args.folder / "sea-labels.csv", text=True))
-    for name in args.parts or parts:
+    for name in args.only:
         parts[name](events, labels)
 
 
