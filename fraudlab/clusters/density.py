@@ -128,7 +128,8 @@ def _spanning_tree(points: np.ndarray, core: np.ndarray, min_pts: int) -> np.nda
         progress.report(0.2, "Building the density tree (its code compiles once, for about a minute)")
         from fast_hdbscan.hdbscan import compute_minimum_spanning_tree
 
-        return compute_minimum_spanning_tree(points.astype(np.float32), others, reproducible=True)[0]
+        # Its `reproducible` mode takes twice as long, and its threads still break ties either way.
+        return compute_minimum_spanning_tree(points.astype(np.float32), others)[0]
     search = KDTreeBoruvkaAlgorithm(
         KDTree(points, leaf_size=40), others, leaf_size=13, approx_min_span_tree=False, n_jobs=1
     )
