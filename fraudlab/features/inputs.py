@@ -58,7 +58,7 @@ def for_every_row(
     total: int, rows: np.ndarray, known: np.ndarray, compute: Callable[[np.ndarray], np.ndarray], title: str
 ) -> np.ndarray:
     """The `known` values for `rows`, and `compute`'s for the rest of `total` rows."""
-    values = np.empty((total, known.shape[1]), known.dtype)
+    values = np.empty((total, *known.shape[1:]), known.dtype)
     values[rows] = known
     others = np.setdiff1d(np.arange(total), rows, assume_unique=True)
     if len(others) and known.size:

@@ -116,7 +116,9 @@ class Opinions:
 
     def log_odds(self, inputs: Inputs, signal_values: np.ndarray) -> np.ndarray:
         """A column for each of the three."""
-        numbers, places, measured = self.scaling.apply(inputs, signal_values)
+        return self.of_scaled(*self.scaling.apply(inputs, signal_values))
+
+    def of_scaled(self, numbers: np.ndarray, places: np.ndarray, measured: np.ndarray) -> np.ndarray:
         return np.c_[
             self.network.log_odds(numbers), self.neighbours.log_odds(places), self.trees.log_odds(measured)
         ].round(6)
@@ -137,7 +139,7 @@ def fit_opinions(
         networks.append(Network.fit(numbers[seen], y[seen], seed + k))
         forests.append(ExtraTrees.fit(measured[seen], y[seen], seed + k))
         partial = Opinions(scaling, networks[-1], Neighbours.fit(places[seen], y[seen]), forests[-1])
-        unseen[~seen] = partial.log_odds(inputs.take(rows[~seen]), signal_values[rows[~seen]])
+        unseen[~seen] = partial.of_scaled(numbers[~seen], places[~seen], measured[~seen])
     opinions = Opinions(scaling, Network.mean(networks), Neighbours.fit(places, y), ExtraTrees.mean(forests))
     return opinions, for_every_row(
         len(inputs),

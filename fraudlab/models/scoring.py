@@ -13,7 +13,7 @@ from fraudlab import progress
 from fraudlab.data.splits import thin
 from fraudlab.errors import UserError
 from fraudlab.features.behaviour import Feature
-from fraudlab.features.inputs import Inputs, in_chunks
+from fraudlab.features.inputs import Inputs, for_every_row, in_chunks
 from fraudlab.models.classifiers import Knobs, booster_of, entry, fit_classifier, make_classifier, margins
 from fraudlab.models.signals import Signals
 from fraudlab.parallel import cores, on_every_core
@@ -227,10 +227,11 @@ def fit_scorer(
     honest = design.matrix(inputs, thin(known[labels[known] == 0], 2_000), values)
     typical = np.ma.median(np.ma.masked_invalid(honest), axis=0).filled(np.nan).astype(np.float32)
     classifier = Classifier(design, tuple(members), Calibration.fit(margin[rows], labels[rows]), typical)
-    log_odds = np.empty(len(labels))
-    log_odds[known] = classifier.calibration.log_odds(margin[known])
-    if len(others := np.flatnonzero(folds < 0)):
-        log_odds[others] = in_chunks(
-            lambda part: classifier.log_odds(design.matrix(inputs, part, values)), others, "Scoring clients"
-        )
+    log_odds = for_every_row(
+        len(labels),
+        known,
+        classifier.calibration.log_odds(margin[known]),
+        lambda part: classifier.log_odds(design.matrix(inputs, part, values)),
+        "Scoring clients",
+    )
     return Scored(pickle.dumps(classifier), log_odds)
