@@ -119,10 +119,9 @@ def visit(page, name):
 
 
 def slide(page, label, key, times=1):
-    """Move a slider with the keyboard."""
-    page.get_by_role("group", name=label, exact=True).get_by_role("slider").focus()
+    """Move a slider with the keyboard. Each press finds it anew, since a late refit can replace it."""
     for _ in range(times):
-        page.keyboard.press(key)
+        page.get_by_role("group", name=label, exact=True).get_by_role("slider").press(key)
     page.wait_for_timeout(300)
     settle(page)
 

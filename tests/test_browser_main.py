@@ -109,6 +109,8 @@ def test_classifier_controls_and_the_drag(server, page):
     ):
         before = figures(page), curve.inner_html()
         slide(page, label, key, times)
+        expect(page.locator(".fl-figures").first).not_to_have_text(before[0], use_inner_text=True)
+        settle(page)
         assert figures(page) != before[0], label
         assert curve.inner_html() != before[1]
     before, area = (figures(page), curve.text_content()), curve.bounding_box()
