@@ -198,6 +198,6 @@ def test_another_process_reads_the_cache_without_loading_a_model():
     embed(["a text of this test"])
     script = (
         "import sys; from fraudlab.features.embedding import embed;"
-        "print(embed(['a text of this test']).shape, {'torch', 'openvino'} & set(sys.modules))"
+        "print(embed(['a text of this test']).shape, {'torch', 'onnxruntime'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "(1, 8) set()"

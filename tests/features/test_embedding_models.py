@@ -13,7 +13,7 @@ from text_models import tiny_model
 from fraudlab import Study, load_model
 from fraudlab.errors import UserError
 from fraudlab.features.embedding import embed, forget, model_fingerprint
-from fraudlab.features.text import encoders, model_files
+from fraudlab.features.text import encoders, export, model_files
 from fraudlab.features.text.stock_encoder import load_stock
 
 RNG = np.random.default_rng(0)
@@ -47,49 +47,67 @@ def isolated(monkeypatch, tmp_path):
     assert attempts == []
 
 
+@pytest.fixture
+def proven(monkeypatch):
+    """A tiny model that may run in 8 bits."""
+
+    def make(*arguments, **options):
+        model = tiny_model(*arguments, **options)
+        monkeypatch.setattr(encoders, "PROVEN_IN_8_BITS", {model_fingerprint(model)})
+        return model
+
+    return make
+
+
 @pytest.mark.parametrize(
-    ("family", "pooling"), [("bert", "cls"), ("xlm-roberta", "mean"), ("electra", "max")]
+    ("family", "pooling", "options", "expected"),
+    [
+        ("bert", "cls", {}, "int8"),
+        ("xlm-roberta", "mean", {}, "int8"),
+        ("bert", "mean", {"hidden_act": "relu"}, "stock"),  # caught by the check alone
+        ("electra", "max", {}, "stock"),
+    ],
 )
-def test_every_model_agrees_with_sentence_transformers(tmp_path, family, pooling):
-    assert worst_cosine(tiny_model(tmp_path, family, pooling)) >= 0.999
-    assert form() in (["bfloat16"], ["float32"])
+def test_every_model_agrees_with_sentence_transformers(tmp_path, proven, family, pooling, options, expected):
+    assert worst_cosine(proven(tmp_path, family, pooling, **options)) >= 0.999
+    assert form() == [expected]
 
 
-def test_a_model_whose_conversion_disagrees_runs_as_published(tmp_path, monkeypatch):
-    monkeypatch.setattr(encoders, "FORMS", {"float32": 1.1})
+def test_a_model_that_is_not_proven_in_8_bits_runs_in_float32(tmp_path):
     assert worst_cosine(tiny_model(tmp_path)) >= 0.99999
-    assert form() == ["stock"]
+    assert form() == ["float32"]
 
 
-@pytest.mark.parametrize("proven", [False, True])
-def test_a_vector_does_not_depend_on_its_batch(tmp_path, monkeypatch, proven):
-    model = tiny_model(tmp_path)
-    monkeypatch.setattr(encoders, "PROVEN_IN_8_BITS", {model_fingerprint(model)} if proven else set())
-    assert worst_cosine(model) >= 0.999
-    assert (form() == ["int8"]) == proven
-    together = embed(TEXTS, model)
+def test_a_model_too_delicate_for_8_bits_runs_in_float32(tmp_path, proven, monkeypatch):
+    monkeypatch.setattr(export, "MEAN_COSINE", 0.999999)
+    assert worst_cosine(proven(tmp_path)) >= 0.99999
+    assert form() == ["float32"]
+
+
+def test_a_vector_does_not_depend_on_its_batch(tmp_path, proven):
+    together = embed(TEXTS, model := proven(tmp_path))
     forget(TEXTS, model)
-    alone = np.concatenate([embed([text], model) for text in TEXTS])
-    assert (np.linalg.norm(together - alone, axis=1) < 0.01 * np.linalg.norm(alone, axis=1)).all()
+    assert np.array_equal(together, np.concatenate([embed([text], model) for text in TEXTS]))
+    assert form() == ["int8"]
 
 
-def test_a_later_process_needs_no_torch_and_loads_no_telemetry(tmp_path):
+def test_a_later_process_needs_no_torch(tmp_path):
     model = tiny_model(tmp_path)
     embed(["a"], model)
     script = (
         "import pathlib, sys; from fraudlab.features import embedding, text;"
         "text.model_files.models_folder = lambda: pathlib.Path(sys.argv[2]);"
         "print(embedding.embed(['b'], sys.argv[1]).shape,"
-        "[name for name in ('torch', 'openvino', 'openvino_telemetry') if sys.modules.get(name)])"
+        "[name for name in ('torch', 'onnxruntime') if sys.modules.get(name)])"
     )
     command = [sys.executable, "-c", script, model, model_files.models_folder()]
-    assert subprocess.check_output(command, text=True).strip() == "(1, 24) ['openvino']"
+    assert subprocess.check_output(command, text=True).strip() == "(1, 24) ['onnxruntime']"
 
 
 def test_a_damaged_prepared_model_is_made_again(tmp_path):
     model = tiny_model(tmp_path)
     before = embed(TEXTS, model)
-    for name in ("model.xml", "model.bin", "tokenizer.json"):
+    for name in ("network.pickle", "words.npy", "tokenizer.json"):
         forget(TEXTS, model)
         encoders.encoder_for.cache_clear()
         (path,) = model_files.models_folder().glob(f"*/{name}")

@@ -1,4 +1,4 @@
-"""Choose how to run a text model on this machine, converting it for OpenVINO the first time."""
+"""Choose how to run a text model on this machine, preparing its fast form the first time."""
 
 import platform
 import shutil
@@ -19,18 +19,11 @@ from fraudlab.features.text.stock_encoder import StockEncoder, load_stock
 from fraudlab.runtime.home import atomic
 from fraudlab.runtime.progress import report
 
-FORMAT = 8  # raise it when the prepared files or the way they are made change
-# Each form, fastest first, with the worst cosine to the original that it may have on CHECKS.
-FORMS = {"int8": 0.9994, "bfloat16": 0.9998, "float32": 0.9998}
+FORMAT = 9  # raise it when the prepared files or the way they are made change
 # A few checks cannot vouch for 8 bits: a model can pass them and still fall to 0.996 on one text in a
 # thousand. So 8 bits are for weights that were measured on thousands of texts.
 PROVEN_IN_8_BITS = {model_files.DEFAULT_FINGERPRINT}
-CHECKS = [
-    *("", "q", "Invoice export", "FREE GIFT CARDS click here >>> http://example.com/win?id=42", "user_83921"),
-    *("Réveil intelligent", "Прогноз курса валют", "在线教育平台", "متجر إلكتروني", "😀 👍", "!" * 20),
-    "Retired teacher who grows tomatoes and argues about football. " * 50,  # longer than most models read
-]
-_QUICK_CHECKS = 4  # how many of them are repeated on each start
+_CANARIES = ["short", "Does this prepared model still give the vectors of its original?"]
 _GPU_DEVICES = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")
 
 type Encoder = FastEncoder | StockEncoder
@@ -45,13 +38,11 @@ def encoder_for(model: str, fingerprint: str) -> Encoder:
         model_files.models_folder().mkdir(parents=True, exist_ok=True)
         target = model_files.models_folder() / f"{fingerprint}-{FORMAT}"
         with FileLock(f"{target}.lock"):
-            if (target / "stock").exists():
-                return StockEncoder(load_stock(model, "cpu"))
-            return _open(target) or _prepare(model, target, fingerprint in PROVEN_IN_8_BITS)
+            return _open(model, target) or _prepare(model, target, fingerprint in PROVEN_IN_8_BITS)
     except UserError:
         raise
-    except Exception as error:  # a full disk, or a kind of model that OpenVINO cannot convert
-        warnings.warn(f"The text model runs slowly, as it could not be converted: {error}", stacklevel=2)
+    except Exception as error:  # a full disk, or a variant of the model that onnxruntime refuses
+        warnings.warn(f"The text model runs slowly, as it could not be tuned: {error}", stacklevel=2)
         return StockEncoder(load_stock(model, "cpu"))
 
 
@@ -70,38 +61,33 @@ def has_gpu() -> bool:
     return torch.cuda.is_available() or torch.backends.mps.is_available()
 
 
-def _open(target: Path) -> FastEncoder | None:
+def _open(model: str, target: Path) -> Encoder | None:
     """What was prepared earlier, unless it is missing, damaged or computes something else on this CPU."""
-    with suppress(Exception):  # OpenVINO and tokenizers raise bare Exceptions
-        expected = np.load(target / "checks.npy")[:_QUICK_CHECKS]
-        form = next(form for form in FORMS if (target / form).exists())
-        if _agrees(encoder := FastEncoder(target, form), expected, FORMS[form]):
+    if (target / "stock").exists():
+        return StockEncoder(load_stock(model, "cpu"))
+    with suppress(Exception):  # onnxruntime and tokenizers raise bare Exceptions
+        encoder = FastEncoder(target)
+        expected = np.load(target / "canary.npy")
+        if np.linalg.norm(encoder.encode(_CANARIES) - expected) < 0.03 * np.linalg.norm(expected):
             return encoder
     return None
 
 
 def _prepare(model: str, target: Path, proven: bool) -> Encoder:
-    """Convert the model, and mark the folder with the first form that agrees with it."""
     from fraudlab.features.text.export import export
 
     stock = load_stock(model, "cpu")
-    report(0, "Converting the text model for this machine (once)")
-    expected = stock.encode(CHECKS, batch_size=1, show_progress_bar=False)
+    report(0, "Tuning the text model for this machine (once)")
     shutil.rmtree(target, ignore_errors=True)
     target.mkdir()
-    for form in [form for form in FORMS if proven or form != "int8"]:
-        export(stock, target, form)
-        if _agrees(encoder := FastEncoder(target, form), expected, FORMS[form]):
-            (target / form).touch()
-            with atomic(target / "checks.npy") as draft:  # written last: without it, nothing here is used
-                np.save(draft, expected)
-            return encoder
-        del encoder  # it maps the files that are written next
-    (target / "stock").touch()
-    return StockEncoder(stock)
-
-
-def _agrees(encoder: FastEncoder, expected: np.ndarray, cosine: float) -> bool:
-    """Whether the first checks match in direction and length: for unit vectors, the cosine test."""
-    errors = np.square(encoder.encode(CHECKS[: len(expected)]) - expected).sum(axis=1)
-    return bool((errors <= 2 * (1 - cosine) * np.square(expected).sum(axis=1)).all())
+    try:
+        form = export(stock, target, ["int8", "float32"] if proven else ["float32"])
+    except BaseException:
+        shutil.rmtree(target, ignore_errors=True)
+        raise
+    (target / form).touch()
+    if form == "stock":
+        return StockEncoder(stock)
+    with atomic(target / "canary.npy") as draft:  # written last: without it, nothing here is used
+        np.save(draft, stock.encode(_CANARIES, show_progress_bar=False))
+    return FastEncoder(target)

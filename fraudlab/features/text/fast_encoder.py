@@ -1,56 +1,29 @@
-"""Run a converted model in OpenVINO on every core, without torch."""
+"""Run a prepared model on every core, without torch."""
 
-import sys
-import threading
+import pickle
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from tokenizers import Tokenizer
 
 from fraudlab.features.text.vector_store import Found
-from fraudlab.runtime.threads import cores, on_every_core
+from fraudlab.runtime.threads import on_every_core
 
-BATCH_TOKENS = 512  # enough to keep the multiplier busy, few enough to stay in the CPU's cache
+BATCH_TOKENS = 256  # enough to keep the multiplier busy, few enough to stay in the CPU's cache
 TEXTS_AT_ONCE = 16_384
 TOKENISED_AT_ONCE = 256  # the tokenizer holds all of a long text, also the part it cuts off
 
 
-def import_openvino() -> Any:
-    """OpenVINO without telemetry. It reports even its own import, unless its telemetry package is missing."""
-    sys.modules["openvino_telemetry"] = None  # type: ignore[assignment]
-    import openvino
-
-    return openvino
-
-
-def has_bfloat16(core: Any) -> bool:
-    return "BF16" in core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
-
-
 class FastEncoder:
-    """Encodes batches of equal token length, one a core. `form` is int8, bfloat16 or float32."""
+    """Encodes batches of equal token length, one batch a core."""
 
-    def __init__(self, prepared: Path, form: str) -> None:
-        core = import_openvino().Core()
-        bfloat16 = form == "bfloat16" and has_bfloat16(core)
-        options = {
-            "INFERENCE_PRECISION_HINT": "bf16" if bfloat16 else "f32",
-            "DYNAMIC_QUANTIZATION_GROUP_SIZE": 32,  # for int8: a scale for so many of one token's values
-            "NUM_STREAMS": cores(),
-            "INFERENCE_NUM_THREADS": cores(),
-            "ENABLE_HYPER_THREADING": True,
-            "ENABLE_CPU_PINNING": False,
-        }
-        with ThreadPoolExecutor(1) as pool:  # compiling frees the GIL
-            compiling = pool.submit(core.compile_model, prepared / "model.xml", "CPU", options)
-            self.tokenizer = Tokenizer.from_file(str(prepared / "tokenizer.json"))
-        self.model = compiling.result()
-        self._thread = threading.local()
-        # OpenVINO's bindings deadlock if two threads make their first request together.
-        self._run(next(self._batches(["a"])))
+    def __init__(self, prepared: Path) -> None:
+        from tokenizers import Tokenizer
+
+        with (prepared / "network.pickle").open("rb") as file:  # written on this machine, by `export`
+            self.network = pickle.load(file)
+        self.tokenizer = Tokenizer.from_file(str(prepared / "tokenizer.json"))
+        self.words = np.load(prepared / "words.npy", mmap_mode="r")
 
     def stream(self, texts: Sequence[str]) -> Iterator[Found]:
         """Yield places in `texts` with their vectors, as they are done."""
@@ -75,12 +48,8 @@ class FastEncoder:
         for length in np.unique(lengths)[::-1]:
             equal = np.flatnonzero(lengths == length)
             for rows in np.array_split(equal, np.clip(len(equal) * length // BATCH_TOKENS, 1, len(equal))):
-                yield rows, np.array([tokens[row] for row in rows], np.int64)
+                yield rows, np.array([tokens[row] for row in rows], np.intp)
 
     def _run(self, batch: tuple[np.ndarray, np.ndarray]) -> Found:
         rows, tokens = batch
-        if not hasattr(self._thread, "request"):
-            self._thread.request = self.model.create_infer_request()
-        self._thread.request.start_async([tokens])  # on a stream of OpenVINO's, with the GIL free
-        self._thread.request.wait()
-        return rows, self._thread.request.get_output_tensor().data.copy()
+        return rows, self.network(self.words[tokens].astype(np.float32))
