@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import closing
 from itertools import product
+from typing import cast
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from fraudlab.errors import UserError
 from fraudlab.evaluation.resampling_problem import Problem
 from fraudlab.evaluation.resampling_results import Cell, Grid
 from fraudlab.models.classifiers import CLASSIFIERS, entry, fit_classifier, make_classifier, margins
+from fraudlab.models.fitted import Standardised, as_arrays
 from fraudlab.models.resampling.registry import SAMPLERS, Resampled, rebalance
 from fraudlab.runtime import cache, progress
 from fraudlab.runtime.jobs import in_workers
@@ -59,7 +61,9 @@ def _run_fold(problem: Problem, classifiers: list[str], sampler: str, fold: int)
         return dict.fromkeys(classifiers, str(error))
     if sampler != "none" and train.weight is None and np.array_equal(train.origin, np.arange(len(y))):
         return {}
-    return {name: _margins(problem, name, train, test) for name in classifiers}
+    distinct, place = np.unique(test, axis=0, return_inverse=True)  # copies are scored once
+    found = {name: _margins(problem, name, train, distinct) for name in classifiers}
+    return {name: margin if isinstance(margin, str) else margin[place] for name, margin in found.items()}
 
 
 def _margins(problem: Problem, name: str, train: Resampled, test: np.ndarray) -> np.ndarray | str:
@@ -67,8 +71,11 @@ def _margins(problem: Problem, name: str, train: Resampled, test: np.ndarray) ->
 
     try:
         with config_context(skip_parameter_validation=True):  # a forest would check each tree's again
-            model = make_classifier(name, problem.parameters)
-            return margins(fit_classifier(model, train.X, train.y, train.weight), test)
+            model = fit_classifier(make_classifier(name, problem.parameters), train.X, train.y, train.weight)
+            if name == "svm":  # a matrix product is several times as fast as libsvm's loop over pairs of rows
+                fitted = cast(Standardised, as_arrays(model))
+                return fitted.model.margins(model[:-1].transform(test).astype(float))
+            return margins(model, test)
     except ValueError as error:
         return f"{entry(name).title} cannot be fitted on these rows ({str(error).rstrip('.')})."
 

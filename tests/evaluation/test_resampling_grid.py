@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import make_classification
+from threadpoolctl import threadpool_limits
 
 from benchmarks.resampling import SCORING, plain_loop
 from fraudlab import Settings, Study
@@ -40,6 +41,22 @@ def test_cells_agree_with_cross_validate(problem, samplers, classifiers, two_com
     grid, plain = run_grid(problem, samplers, classifiers, 1), plain_loop(problem, samplers, classifiers, 1)
     assert grid.keys() == plain.keys()
     for key, metric in [(key, metric) for key in grid for metric in SCORING]:
+        np.testing.assert_allclose(grid[key].by_fold[metric], plain[key][metric], atol=1e-6, err_msg=str(key))
+
+
+def test_cluster_centroids_agree_on_any_number_of_threads_where_values_repeat():
+    frame = clients(3000, fraud=0.05, separation=2)
+    frame[list("def")] = frame[list("def")].clip(lower=0.7)
+    frame = pd.concat([frame, frame.iloc[[0] * 50]], ignore_index=True)
+    problem, models = (
+        Problem.of(Study(frame, QUICK), folds=2),
+        ["forest", "boosting", "classic_boosting", "svm"],
+    )
+    with threadpool_limits(1):
+        grid = run_grid(problem, ["cluster_centroids"], models, 1)
+    with threadpool_limits(2):
+        plain = plain_loop(problem, ["cluster_centroids"], models)
+    for key, metric in [(key, metric) for key in plain for metric in SCORING]:
         np.testing.assert_allclose(grid[key].by_fold[metric], plain[key][metric], atol=1e-6, err_msg=str(key))
 
 

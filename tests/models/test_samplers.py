@@ -5,6 +5,7 @@ from scipy import stats
 from sklearn.datasets import make_blobs, make_classification
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.class_weight import compute_sample_weight
+from threadpoolctl import threadpool_limits
 
 from fraudlab.errors import UserError
 from fraudlab.models.resampling.autoencoder import CLUSTER_WEIGHT, ClusteringAutoencoder
@@ -100,6 +101,20 @@ def test_every_sampler_works_in_raw_units_whichever_class_is_rare(name, rare):
     assert np.allclose(rows[:, 6], 7) and np.isnan(rows[:, 7]).all()
     assert 0.1 < np.isnan(rows[:, 0]).mean() < 0.6
     assert 0.3 < np.median(rows[:, 5]) / np.median(X[:, 5]) < 3
+
+
+@pytest.mark.parametrize("name", ["cluster_centroids", "smote", "adasyn"])
+@pytest.mark.parametrize("threads", [1, 2])
+def test_invented_rows_keep_exactly_a_value_that_their_sources_share(name, threads):
+    X, y = make_classification(2000, 4, weights=[0.95], class_sep=0.3, flip_y=0, random_state=0)
+    X = np.c_[X, np.where(np.arange(2000) % 4, 3, 700)].astype(np.float32)
+    with threadpool_limits(threads):
+        rows = resample(name, X, y)[0]
+        scaled = rebalance(name, SamplingSpace().fit_transform(X), y).X
+    for values in (rows[:, 4], scaled[:, 4]):
+        usual = np.median(values)
+        assert len(np.unique(values[np.isclose(values, usual, rtol=1e-4)])) == 1
+    assert np.median(rows[:, 4]) == 3
 
 
 def test_class_weights_are_scikit_learns():

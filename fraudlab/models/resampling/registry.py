@@ -44,11 +44,12 @@ def make_sampler(name: str, seed: int = 0) -> Any:
     from imblearn import over_sampling, under_sampling
 
     from fraudlab.models.resampling.autoencoder_clustering import AutoencoderClusteringSampler
+    from fraudlab.models.resampling.cluster_centroids import ClusterCentroidsSampler
     from fraudlab.models.resampling.kmeans_centroid import KMeansCentroidSampler
 
     sampler = {
         "random_under": under_sampling.RandomUnderSampler,
-        "cluster_centroids": under_sampling.ClusterCentroids,
+        "cluster_centroids": ClusterCentroidsSampler,
         "tomek_links": under_sampling.TomekLinks,
         "neighbourhood_cleaning": under_sampling.NeighbourhoodCleaningRule,
         "near_miss": under_sampling.NearMiss,
@@ -97,12 +98,23 @@ def resample(
     if invented.any():
         new = space.inverse_transform(result.X[invented])
         peers = y == result.y[invented][0]
+        _restore_real_values(new, result.X[invented], X[peers], scaled[peers])
         if (gaps := np.isnan(X[peers])).any():
             from sklearn.metrics import pairwise_distances_argmin
 
             new[gaps[pairwise_distances_argmin(result.X[invented], scaled[peers])]] = np.nan
         rows[invented] = new
     return rows, result.y, None
+
+
+def _restore_real_values(new: np.ndarray, new_scaled: np.ndarray, X: np.ndarray, scaled: np.ndarray) -> None:
+    """Scaling and back turns 3 into 3.0000002, by which a tree would tell invented rows from real ones."""
+    for column in range(X.shape[1]):
+        if len(real := np.flatnonzero(np.isfinite(X[:, column]))):
+            values, first = np.unique(scaled[real, column], return_index=True)
+            place = np.searchsorted(values, new_scaled[:, column]).clip(max=len(values) - 1)
+            same = values[place] == new_scaled[:, column]
+            new[same, column] = X[real[first[place[same]]], column]
 
 
 def _run(name: str, sampler: Any, X: np.ndarray, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
