@@ -3,6 +3,7 @@
 import datetime as dt
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any
 
@@ -61,6 +62,14 @@ def raw_bytes(cells: pa.ChunkedArray) -> Iterator[tuple[np.ndarray, np.ndarray]]
         _, offsets, data = chunk.buffers()
         bounds = np.frombuffer(offsets, np.int32, len(chunk) + 1, 4 * chunk.offset)
         yield np.frombuffer(data or b"", np.uint8), bounds
+
+
+def try_cast(cells: pa.Array | pa.ChunkedArray, kind: pa.DataType) -> pa.Array | pa.ChunkedArray | None:
+    """The cells as this type, or None unless every one fits it."""
+    with suppress(pa.ArrowInvalid):
+        cells.slice(0, 100).cast(kind)  # failing is slow, so fail on a few
+        return cells.cast(kind)
+    return None
 
 
 def to_text(series: pd.Series) -> pd.Series:

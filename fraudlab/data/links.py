@@ -28,8 +28,8 @@ class Links:
     kinds: tuple[str, ...]
 
     @classmethod
-    def none(cls, kinds: tuple[str, ...] = ()) -> Self:
-        return cls(np.empty(0, np.int32), np.empty(0, np.int8), np.empty(0, np.uint64), kinds)
+    def none(cls) -> Self:
+        return cls(np.empty(0, np.int32), np.empty(0, np.int8), np.empty(0, np.uint64), ())
 
     def of_rows(self, rows: np.ndarray, clients: int) -> Links:
         """The links of some of a table's `clients`, numbered as in the table of those rows."""

@@ -1,6 +1,5 @@
 """How one file writes its numbers and dates, and text cells turned into their natural types."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fraudlab.data import names
-from fraudlab.data.cells import raw_bytes, to_text
+from fraudlab.data.cells import raw_bytes, to_text, try_cast
 from fraudlab.data.numbers import EITHER_WAY, decimal_mark, holds_numbers, respell
 from fraudlab.data.times import from_iso
 from fraudlab.errors import UserError
@@ -26,13 +25,6 @@ def is_exact(name: str) -> bool:
 
 def _series(cells: pa.ChunkedArray) -> pd.Series:
     return pd.Series(cells, dtype="str")
-
-
-def _cast(cells: pa.ChunkedArray, kind: pa.DataType) -> pa.ChunkedArray | None:
-    with suppress(pa.ArrowInvalid):
-        cells.slice(0, 100).cast(kind)  # failing is slow, so fail on a few
-        return cells.cast(kind)
-    return None
 
 
 def _any(cells: pa.ChunkedArray, pattern: str) -> bool:
@@ -53,7 +45,7 @@ class Spelling:
             for name, cells in zip(head.column_names, head.slice(0, HEAD_ROWS).columns, strict=True)
             if cells.type == pa.string() and not is_exact(name)
         }
-        plain = {name for name, cells in texts.items() if _cast(_nulled(cells), pa.float64()) is not None}
+        plain = {name for name, cells in texts.items() if try_cast(_nulled(cells), pa.float64()) is not None}
         dressed = [
             n
             for n in texts
@@ -123,9 +115,9 @@ def _has_codes(values: pa.ChunkedArray, numbers: pa.ChunkedArray) -> bool:
 def _numbers(values: pa.ChunkedArray) -> pa.ChunkedArray | None:
     if values.null_count == len(values):
         return None
-    numbers = _cast(values, pa.int64())
+    numbers = try_cast(values, pa.int64())
     if numbers is None:
-        numbers = _cast(values, pa.float64())
+        numbers = try_cast(values, pa.float64())
         if numbers is None or pc.any(pc.is_nan(numbers)).as_py():
             return None
     return None if _has_codes(values, numbers) else numbers
@@ -142,7 +134,7 @@ def natural(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     numbers = _numbers(values)
     if numbers is not None:
         return numbers
-    truths = _cast(values, pa.bool_())
+    truths = try_cast(values, pa.bool_())
     if truths is not None and not _any(values, r"\d"):
         return truths
     times = from_iso(values)

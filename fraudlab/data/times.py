@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fraudlab.data.cells import filled, to_text
+from fraudlab.data.cells import filled, to_text, try_cast
 from fraudlab.data.date_order import DAY_MONTH, settle_order, year_first
 from fraudlab.data.numbers import holds_numbers, to_numbers
 
@@ -84,11 +84,8 @@ def _from_text(text: pd.Series, order: str) -> pd.Series:
 def from_iso(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray | None:
     """The quick way, for a column that is all ISO 8601 in one style."""
     for zone in ("UTC", None):
-        try:
-            cells.slice(0, 100).cast(pa.timestamp("us", zone))
-            return cells.cast(pa.timestamp("us", zone)).cast(pa.timestamp("us", "UTC"))
-        except pa.ArrowInvalid:
-            continue
+        if (times := try_cast(cells, pa.timestamp("us", zone))) is not None:
+            return times.cast(pa.timestamp("us", "UTC"))
     return None
 
 

@@ -17,16 +17,16 @@ ROUNDS = 20
 SMALLEST_ERROR = 1e-6
 
 
-def consensus(scores: ArrayLike, ages: ArrayLike, fading: float = FADING) -> np.ndarray:
-    """Each row's mean, a column weighing `fading ** age`. Pass booleans for the share of the vote."""
-    weights = fading ** np.asarray(ages, dtype=float)
+def consensus(scores: ArrayLike, ages: ArrayLike) -> np.ndarray:
+    """Each row's mean, a column weighing `FADING ** age`. Pass booleans for the share of the vote."""
+    weights = FADING ** np.asarray(ages, dtype=float)
     return np.asarray(scores, dtype=float) @ weights / weights.sum()
 
 
-def least_agreeing(votes: ArrayLike, ages: ArrayLike, fading: float = FADING) -> int:
+def least_agreeing(votes: ArrayLike, ages: ArrayLike) -> int:
     """The column to evict: least often with the faded majority, the oldest on a tie, never the newest."""
     cast, age = np.asarray(votes, dtype=bool), np.asarray(ages)
-    majority = consensus(cast, age, fading) > 0.5
+    majority = consensus(cast, age) > 0.5
     agreement = (cast == majority[:, None]).sum(axis=0).astype(float)
     agreement[age.argmin()] = np.inf
     return int(np.lexsort((-age, agreement))[0])
