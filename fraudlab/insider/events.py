@@ -75,8 +75,9 @@ def require_column(table: pd.DataFrame, role: str, name: str | None = None) -> s
     found = find_column(table, [name] if name else NAMES[role])
     if found is None:
         present = ", ".join(str(column) for column in table.columns[:12])
-        wanted = f"called {name}" if name else f"for the {NAMES[role][0]}"
-        raise UserError(f"There is no column {wanted}: choose one of {present} (--{NAMES[role][0]}).")
+        option = "command" if role == "action" else role
+        wanted = f"called {name}" if name else f"for the {option}"
+        raise UserError(f"There is no column {wanted}: choose one of {present} (--{option}).")
     return found
 
 

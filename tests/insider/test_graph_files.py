@@ -242,6 +242,19 @@ def test_the_command_reads_events_and_keeps_names_from_being_formulas(tmp_path):
     assert len(files.read_examples(tmp_path / "saved.g")) == 10
 
 
+@pytest.mark.parametrize("name", ["session", "resource", "outcome", "volume", "role"])
+def test_a_detail_column_that_does_not_exist_is_named(name):
+    table = pd.DataFrame({"user": ["a", "b"], "action": ["in", "out"]})
+    with pytest.raises(UserError, match=f"no column called gone.*--{name}"):
+        sessions(table, Columns(**{name: "gone"}))
+
+
+def test_verdicts_without_their_columns_are_refused(tmp_path):
+    (tmp_path / "verdicts.csv").write_text("session,label\n1,yes\n2,no\n")
+    with pytest.raises(UserError, match="example and label"):
+        files.read_verdicts(tmp_path / "verdicts.csv")
+
+
 def test_verdicts_choose_the_feedback_mode(tmp_path):
     (tmp_path / "verdicts.csv").write_text("Example,Label\n143,yes\n208,YES\n121,no\n122,no\n123,\n")
     assert files.read_verdicts(tmp_path / "verdicts.csv") == {

@@ -19,9 +19,7 @@ MAX_CHARACTERS = 2**29
 GUESSED = Columns()
 
 
-def analyse_file(
-    path: Path, options: Options, columns: Columns = GUESSED, verdicts: Path | None = None
-) -> Report:
+def analyse_file(path: Path, options: Options, columns: Columns, verdicts: Path | None) -> Report:
     """Read and analyse in one call, for a worker process."""
     return analyse(read_examples(path, columns), options, read_verdicts(verdicts) if verdicts else None)
 
@@ -80,13 +78,15 @@ def read_verdicts(path: str | Path, positive: str | None = None) -> dict[str, bo
     """Whether each reviewed example is an anomaly, from a table with columns `example` and `label`."""
     from fraudlab.data.labels import choose_positive, to_labels
     from fraudlab.data.reading import read_table
-    from fraudlab.insider.events import as_text, require_column
+    from fraudlab.insider.events import as_text, find_column
 
     table = read_table(Path(path), text=True)
-    names = as_text(table[require_column(table, "example", "example")])
-    column = table[require_column(table, "label", "label")]
+    example, label = (find_column(table, [name]) for name in ("example", "label"))
+    if not (example and label):
+        raise UserError("Verdicts on a graph need the columns example and label.")
+    names, column = as_text(table[example]), table[label]
     labels = to_labels(column, choose_positive(column, positive))
-    return {name: bool(label) for name, label in zip(names, labels, strict=True) if label >= 0}
+    return {name: bool(code) for name, code in zip(names, labels, strict=True) if code >= 0}
 
 
 def write_graph(examples: Sequence[Example], path: Path, dialect: str = "gbad") -> None:
