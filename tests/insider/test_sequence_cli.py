@@ -6,7 +6,10 @@ import pytest
 from fraudlab.cli import main
 from fraudlab.errors import UserError
 from fraudlab.insider.events import read_events
+from fraudlab.insider.sequences import trial
+from fraudlab.insider.sequences.injection import Injection
 from fraudlab.insider.sequences.sample import SAMPLE_COMMANDS
+from fraudlab.insider.sequences.streams import SHORTEST_TRAINING, Layout
 
 
 def saved(tmp_path, text, name="events.csv"):
@@ -17,6 +20,15 @@ def saved(tmp_path, text, name="events.csv"):
 def score(out, *options, events=SAMPLE_COMMANDS):
     main(["insider", "commands", str(events), "--train", "500", "--block", "20", "--out", str(out), *options])
     return pd.read_csv(out)
+
+
+def test_the_page_can_run_every_method_on_the_shortest_training(tmp_path):
+    pd.read_csv(SAMPLE_COMMANDS).groupby("user").head(40).to_csv(tmp_path / "short.csv", index=False)
+    short = trial.Trial(
+        trial.EventFile(tmp_path / "short.csv"), Layout(SHORTEST_TRAINING, 4), injection=Injection(0.3)
+    )
+    assert trial.run(short, "lzw", 0.01).measure
+    assert len(trial.compare(short, 0.01)) == 6
 
 
 def test_users_and_commands_stay_text(tmp_path):

@@ -13,7 +13,7 @@ from fraudlab.insider.sequences.block_size import check_block_size
 from fraudlab.insider.sequences.detection import Detection, detect
 from fraudlab.insider.sequences.injection import Injection, inject
 from fraudlab.insider.sequences.labels import Measure, event_labels, labelled, listed_blocks, unmarked
-from fraudlab.insider.sequences.methods import METHODS
+from fraudlab.insider.sequences.methods import METHODS, MODELS
 from fraudlab.insider.sequences.streams import SHORTEST_TRAINING, Layout
 from fraudlab.runtime.progress import report
 
@@ -83,7 +83,7 @@ class Outcome:
 
 def run(trial: Trial, method: str, false_alarms: float) -> Outcome:
     """One detector on the trial."""
-    return trial.score(trial.events(), method, false_alarms=false_alarms)
+    return trial.score(trial.events(), method, false_alarms=false_alarms, models=_models(trial.layout))
 
 
 def compare(trial: Trial, false_alarms: float) -> dict[str, Measure]:
@@ -93,13 +93,19 @@ def compare(trial: Trial, false_alarms: float) -> dict[str, Measure]:
         "feedback": trial.verdicts is None or trial.verdicts.empty,
         "synthetic": (events.groupby("user").size() >= trial.layout.train).sum() < 2,
     }
+    options = {"false_alarms": false_alarms, "models": _models(trial.layout)}
     for place, (method, title) in enumerate(METHODS.items()):
         report(place / len(METHODS), f"Measuring {title}")
         if unsuited.get(method):
             continue
-        if measure := trial.score(events, method, false_alarms=false_alarms).measure:
+        if measure := trial.score(events, method, **options).measure:
             measures[title] = measure
     return measures
+
+
+def _models(layout: Layout) -> int:
+    """The page has no control for the number of dictionaries, so a very short training gets fewer."""
+    return min(MODELS, layout.train // 2 - 1)
 
 
 def suggest(file: EventFile) -> Layout:
