@@ -140,6 +140,18 @@ def settle(page):
     expect(page.get_by_test_id("stSkeleton")).to_have_count(0)
 
 
+@contextmanager
+def loading_late(page, *kinds):
+    """Hold back the scripts of these kinds of widget, as a busy browser does, until the block ends."""
+    held, scripts = [], re.compile(rf"/({'|'.join(kinds)})\.[\w-]+\.js")
+    page.route(scripts, lambda route: held.append(route))
+    yield
+    assert held
+    for route in held:
+        route.continue_()
+    page.unroute(scripts)
+
+
 def visit(page, name):
     page.get_by_role("link", name=name).first.click()
     page.wait_for_url(f"**/{name.lower().replace(' ', '_')}*")

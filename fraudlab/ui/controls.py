@@ -8,6 +8,9 @@ import streamlit as st
 from fraudlab.ui import session
 
 BLOCKS = {"both": "Both", "text": "Text", "behaviour": "Behaviour"}
+# Streamlit sends a value once, and a widget that the browser draws after a later run reports its own default
+# as if the user had chosen it. A persisted value is sent with every run until the browser has the widget.
+UNTIL_SHOWN = {"persist_state": "session"}
 
 
 def bound(
@@ -36,7 +39,7 @@ def bound(
         new = st.session_state[key]
         session.update(**(store(new) if store else {name: new}))
 
-    return widget(label, *arguments, key=key, on_change=changed, **options)
+    return widget(label, *arguments, key=key, on_change=changed, **UNTIL_SHOWN, **options)
 
 
 def slider(name: str, label: str, low: float, high: float, step: float = 1, **options: Any) -> Any:

@@ -8,6 +8,7 @@ import streamlit as st
 
 from fraudlab.errors import UserError, sentence
 from fraudlab.ui import session
+from fraudlab.ui.controls import UNTIL_SHOWN
 from fraudlab.ui.text import say
 
 
@@ -56,12 +57,10 @@ class Saved:
         st.session_state[f"{key}-shown"] = value
 
         def changed() -> None:
-            # A required choice cannot be cleared: an empty one is from a widget that is still loading.
-            if st.session_state[key] is not None or not options.get("required"):
-                self.set(name, st.session_state[key])
+            self.set(name, st.session_state[key])
             st.session_state[f"{key}-shown"] = st.session_state[key]
 
-        return widget(label, *arguments, key=key, on_change=changed, **options)
+        return widget(label, *arguments, key=key, on_change=changed, **UNTIL_SHOWN, **options)
 
     def choice(self, name: str, label: str, titles: dict[str, str], **options: Any) -> str:
         """A select box of the keys of `titles`; the first is the default."""

@@ -2,8 +2,10 @@
 
 import pandas as pd
 from command_streams import office, table
-from dashboard import choose, overflow, settle, tab
+from dashboard import choose, loading_late, overflow, settle, tab
 from playwright.sync_api import expect
+
+from fraudlab.runtime.digest import digest
 
 HOSTILE = "![x](http://127.0.0.1:9/x)<img src=x>"
 
@@ -49,3 +51,21 @@ def test_an_analyst_reads_a_masquerade_in_their_own_file(dashboard, page, tmp_pa
     page.get_by_role("button", name="Test by injection").click()
     page.get_by_text("Inject masquerades").click()
     expect(page.get_by_text("No detector sees the labels, and")).to_be_visible()
+
+
+def test_saved_choices_outlive_a_run_that_comes_before_their_controls_load(dashboard, page, tmp_path):
+    table(office()).to_csv(events := tmp_path / "mine.csv", index=False)
+    project = dashboard.open(page, "insider")
+    chosen = {"events": [events], f"User-{digest(events)}": "user", "method": "feedback", "aim": 2.5}
+    with dashboard.workspace():
+        project.save_state("insider", chosen)
+    with loading_late(page, "Selectbox", "NumberInput"):
+        page.reload()
+        page.get_by_role("tab", name="How many masquerades does it find?").click()
+        expect(page.get_by_text("To find out, add labels")).to_be_visible()
+    page.get_by_role("button", name="Your files").click()
+    page.get_by_role("combobox", name="User column").wait_for()
+    page.keyboard.press("Escape")
+    tab(page, "Users")
+    with dashboard.workspace():
+        assert project.state("insider") == chosen

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from dashboard import Server, choose, click_cell, download, expect, settle, visit
+from dashboard import Server, choose, click_cell, download, expect, loading_late, settle, tab, visit
 from review_tables import QUICK, clients
 
 
@@ -63,3 +63,17 @@ def test_work_outlives_a_restart_another_table_and_next_weeks_export(page, tmp_p
         expect(page.get_by_text("moved.csv has 10,500 clients")).to_be_visible()
         expect(page.get_by_text("A later label overrules 1 more")).to_be_visible()
         expect(page.locator(".fl-figures div", has_text="Behaviour columns")).to_contain_text("3")
+
+
+def test_settings_outlive_a_run_that_comes_before_their_controls_load(dashboard, page, tmp_path):
+    clients().to_csv(table := tmp_path / "apps.csv", index=False)
+    settings = QUICK.replace(members=(), rule="mcc")
+    project = dashboard.open(page, "classifier", table, settings)
+    with loading_late(page, "Selectbox", "Slider", "ButtonGroup"):
+        page.reload()
+        page.get_by_role("tab", name="Scores").click()
+        expect(page.get_by_text("the rest are clear cases")).to_be_visible()
+    settle(page)
+    tab(page, "ROC curve")
+    with dashboard.workspace():
+        assert project.tables()[0].settings == settings
