@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
     roles = {name: getattr(args, name) for name in ("id", "label", "positive", "date_order")}
     old, new = (load_model(path).reading(**roles) for path in (args.old, args.new))
     found = Comparison.of(old, new, args.table, **scoring_options(args) | {"query": query_from(args)})
-    warn(filter(None, [found.warning()]))
+    warn(found.warning())
     if args.out:
         write_table(found.disagreements(), args.out)
     if args.json:

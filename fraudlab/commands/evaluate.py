@@ -17,7 +17,7 @@ def run(args: argparse.Namespace) -> None:
 
     study = study_from(args)
     result = study.evaluate()
-    warn(result["warnings"])
+    warn(*result["warnings"])
     if args.json:
         print(json.dumps(result, indent=2))
         return

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from fraudlab.commands.options import add_out
 from fraudlab.errors import UserError
 
 if TYPE_CHECKING:
@@ -26,7 +27,7 @@ _ANSWERS = {
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("logs", nargs="+", metavar="LOG", help="files, folders or globs; plain or compressed")
-    add("--out", type=Path, required=True, metavar="FILE", help="its extension sets the format")
+    add_out(parser)
     add("--spark", metavar="MASTER", help="run on Spark, which needs Java, instead of DuckDB")
 
     add = parser.add_argument_group("reading").add_argument

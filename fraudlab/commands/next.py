@@ -1,9 +1,8 @@
 """`fraudlab next`: the clients whose verdicts teach the most, or an audit's random sample."""
 
 import argparse
-from pathlib import Path
 
-from fraudlab.commands.options import add_table_options, study_from, warn
+from fraudlab.commands.options import add_out, add_table_options, study_from, warn
 from fraudlab.errors import UserError
 
 
@@ -15,9 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         action="store_true",
         help="draw a random sample for `fraudlab estimate`; any still unanswered come first",
     )
-    parser.add_argument(
-        "--out", required=True, type=Path, metavar="FILE", help="its extension sets the format"
-    )
+    add_out(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -32,7 +29,7 @@ def run(args: argparse.Namespace) -> None:
         raise UserError("--n must be at least 1.")
     check_path(args.out)
     study = study_from(args).on_everything()
-    warn(study.warnings)
+    warn(*study.warnings)
     project = args.project or verdicts.project_for(study)
     if not args.audit:
         chosen = teach.next_round(study, verdicts.standing(study.table, project), args.n or teach.ROUND)

@@ -4,7 +4,7 @@ import argparse
 import os
 import re
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,17 +30,8 @@ _ONE = {
     "split_column": "a column that says train or test (or, with --split group, the groups to keep whole)",
 }
 _OUTPUTS = ("out", "save_graph", "save_mapping", "save_links")
-_FOLDERS = (
-    "table",
-    "test_table",
-    "logs",
-    "links",
-    "model",
-    "text_model",
-    "clients",
-    "file",
-    "events",
-)  # or globs
+# The arguments that may name a folder or a glob.
+_FOLDERS = ("table", "test_table", "logs", "links", "model", "text_model", "clients", "file", "events")
 _SEVERAL = {
     "text": "columns to embed",
     "numeric": "columns of numbers",
@@ -93,6 +84,13 @@ def add_project(
     parser.add_argument("--project", metavar="NAME", help=purpose)
 
 
+def add_out(parser: argparse.ArgumentParser, metavar: str = "FILE") -> None:
+    """Where to write the command's table."""
+    parser.add_argument(
+        "--out", required=True, type=Path, metavar=metavar, help="its extension sets the format"
+    )
+
+
 def add_scoring_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--vectors", metavar="FILE.npy", help="the clients' embeddings, if the model was trained on your own"
@@ -125,19 +123,8 @@ def settings_from(args: argparse.Namespace, start: Settings | None = None) -> Se
 
 
 def single_options(args: argparse.Namespace) -> dict[str, Any]:
-    given = {
-        name: getattr(args, name)
-        for name in (
-            *_ONE,
-            *_SEVERAL,
-            "date_order",
-            "sheet",
-            "fine_tune",
-            "split",
-            "seed",
-            "incomplete_labels",
-        )
-    }
+    others = ("date_order", "sheet", "fine_tune", "split", "seed", "incomplete_labels")
+    given = {name: getattr(args, name) for name in (*_ONE, *_SEVERAL, *others)}
     if args.split_column and not args.split:
         given["split"] = "column"
     for name in FILES:
@@ -183,6 +170,6 @@ def _inputs(args: argparse.Namespace) -> Iterator[Path]:
                 yield from matches(path) if name in _FOLDERS else [Path(os.path.expanduser(path))]  # noqa: PTH111
 
 
-def warn(notes: Iterable[str]) -> None:
-    for note in notes:
+def warn(*notes: str | None) -> None:
+    for note in filter(None, notes):
         print(f"warning: {note}", file=sys.stderr)

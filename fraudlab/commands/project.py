@@ -16,6 +16,8 @@ from fraudlab.study import Study
 from fraudlab.workspace import adoption, matching, opening, projects, verdicts
 from fraudlab.workspace.projects import Project
 
+_REMEMBERED = (*opening.ROLE_SETTINGS, "incomplete_labels", "value_column", "vectors", "links")
+
 
 def study_in_project(args: argparse.Namespace) -> Study:
     """Says on stderr which of the project's settings and verdicts it uses."""
@@ -39,10 +41,9 @@ def study_in_project(args: argparse.Namespace) -> Study:
             raise matching.UnclearProject(unclear.matches, "--project") from None
         if project is None:
             return study
-        if study.settings.id is None and project.id_column in study.table.frame:
-            study = (
-                study if study.table.roles.id == project.id_column else study.replace(id=project.id_column)
-            )
+        other_id = project.id_column in study.table.frame and project.id_column != study.table.roles.id
+        if study.settings.id is None and other_id:
+            study = study.replace(id=project.id_column)
     study = verdicts.use_latest(study, project)
     _keep_table(project, study, path, named=bool(args.project))
     _tell_verdicts(project, study)
@@ -78,19 +79,7 @@ def _keep_table(project: Project, study: Study, path: Path, named: bool) -> None
     """The project remembers the table and its roles. Other options hold for this command alone."""
     is_known = path in (table.source for table in project.tables())
     if named or not is_known:
-        kept = (
-            (
-                *opening.ROLE_SETTINGS,
-                "incomplete_labels",
-                "value_column",
-                "vectors",
-                "links",
-                "verdict_book",
-                "verdicts",
-            )
-            if named
-            else ("verdict_book", "verdicts")
-        )
+        kept = ("verdict_book", "verdicts", *(_REMEMBERED if named else ()))
         changes = {name: getattr(study.settings, name) for name in kept}
         project.keep_table(path, opening.settings_for(project, path).replace(**changes))
 
@@ -104,10 +93,8 @@ def _tell_settings(project: Project, start: Settings, used: Settings) -> None:
 def _tell_verdicts(project: Project, study: Study) -> None:
     now, labels = verdicts.standing(study.table, project), study.table.labels
     if now.keys or (now.numbering is None and now.revision):
-        used, against = (
-            np.count_nonzero(now.codes >= 0),
-            np.count_nonzero((now.over(labels) != labels) & (labels >= 0)),
-        )
+        used = np.count_nonzero(now.codes >= 0)
+        against = np.count_nonzero((now.over(labels) != labels) & (labels >= 0))
         more = f" {against:,} of them overrule the file's label." if against else ""
         if against or len(now.overruled):
             more += " `fraudlab verdicts export --conflicts` lists the conflicts."

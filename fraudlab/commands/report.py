@@ -26,7 +26,7 @@ def run(args: argparse.Namespace) -> None:
 
     document.check_path(args.out)
     study = study_from(args)
-    warn([*study.warnings, *filter(None, [study.shortage])])
+    warn(*study.warnings, study.shortage)
     project = projects.named(args.project) if args.project else None
     options = document.Options(
         args.title, args.include_clients, (project.key, verdicts.revision(project)) if project else None

@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> None:
 
     study = study_from(args)
     problem = Problem.of(study, args.folds, args.rows, args.pca)
-    warn(study.warnings)
+    warn(*study.warnings)
     grid = run_grid(problem, args.samplers, args.classifiers, args.jobs)
     if not args.json:
         print(problem.describe(), _as_text(grid, args.metric), verdict(grid), sep="\n\n")

@@ -1,16 +1,13 @@
 """`fraudlab rings`: each client's ring, coordination and evidence. No label is read."""
 
 import argparse
-from pathlib import Path
 
-from fraudlab.commands.options import add_table_options, study_from, warn
+from fraudlab.commands.options import add_out, add_table_options, study_from, warn
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_table_options(parser)
-    parser.add_argument(
-        "--out", required=True, type=Path, metavar="FILE", help="its extension sets the format"
-    )
+    add_out(parser)
 
 
 def run(args: argparse.Namespace) -> None:
@@ -20,7 +17,7 @@ def run(args: argparse.Namespace) -> None:
 
     check_path(args.out)
     study = study_from(args).on_everything().replace(max_rows=None)
-    warn(study.warnings)
+    warn(*study.warnings)
     write_table(study.ring_table(), args.out)
     if args.project:
         campaigns.offer_rings(study, projects.named(args.project))

@@ -3,12 +3,12 @@
 import argparse
 from pathlib import Path
 
+from fraudlab.commands.options import add_out
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--rows", type=int, default=6000, metavar="N", help="how many clients (default 6000)")
-    parser.add_argument(
-        "--out", type=Path, required=True, metavar="FILE", help="its extension sets the format"
-    )
+    add_out(parser)
     parser.add_argument("--save-links", type=Path, metavar="FILE", help="also write their synthetic links")
     parser.add_argument("--seed", type=int, default=0, help="the same seed and size give the same table")
 

@@ -19,8 +19,8 @@ def run(args: argparse.Namespace) -> None:
     from fraudlab.workspace import projects
 
     study = study_from(args).on_everything()
-    warn(study.warnings)
-    warn(filter(None, [study.decision.warning]))
+    warn(*study.warnings)
+    warn(study.decision.warning)
     study.detector().save(args.out)
     if args.project:
         projects.named(args.project).keep_detector(args.out, study.name)

@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from fraudlab.commands.options import add_project
+from fraudlab.commands.options import add_out, add_project
 from fraudlab.errors import UserError
 
 
@@ -21,7 +21,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     bring.add_argument("--date-order", choices=["dmy", "mdy", "ymd"], help="how to read a time like 01/02/24")
     bring.add_argument("--sheet", help="which sheet of a workbook to read")
     take = actions.add_parser("export", help="write each client's latest verdict")
-    take.add_argument("--out", required=True, type=Path, metavar="FILE", help="its extension sets the format")
+    add_out(take)
     take.add_argument(
         "--conflicts", action="store_true", help="only those that contradict a label of the latest table"
     )
