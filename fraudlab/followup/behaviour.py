@@ -10,7 +10,7 @@ from fraudlab.clusters.profile import number
 from fraudlab.data.client_keys import ClientKeys
 from fraudlab.data.standing import Standing
 from fraudlab.data.table import Table
-from fraudlab.runtime.database import storable, transaction
+from fraudlab.runtime.database import storable
 from fraudlab.workspace import verdicts
 from fraudlab.workspace.projects import Project
 
@@ -46,9 +46,8 @@ def reopened(
     """
     rows = np.flatnonzero(standing.codes == 0)
     found = pd.DataFrame({"client": ClientKeys.of(table).keys[rows], "revision": standing.of_row[rows]}, rows)
-    with transaction() as db:
-        query = "SELECT client, revision, behaviour FROM cleared WHERE project = ?"
-        stored = {(client, revision): cells for client, revision, cells in db.execute(query, (project.key,))}
+    query = "SELECT client, revision, behaviour FROM cleared WHERE project = ?"
+    stored = {(client, revision): cells for client, revision, cells in project.select(query)}
     cells = [stored.get(key) for key in zip(found["client"], found["revision"].tolist(), strict=True)]
     then = pd.DataFrame([json.loads(cell or "{}") for cell in cells], rows, now.columns, np.float32)
     if len(fresh := rows[[cell is None for cell in cells]]):
@@ -70,9 +69,8 @@ def _as_reviewed(project: Project, before: pd.DataFrame, since: str) -> list[pd.
     """What a reviewer saw, by id: the last run's clients and the project's own table, the later one first."""
     sources = [before.set_index("id")]
     if table := verdicts.latest_table(project):
-        with transaction() as db:
-            query = "SELECT at FROM exports WHERE project = ? AND digest = ?"
-            (read,) = db.execute(query, (project.key, table.digest)).fetchone() or ("",)
+        query = "SELECT at FROM exports WHERE project = ? AND digest = ?"
+        (read,) = next(iter(project.select(query, table.digest)), ("",))
         own = sketch(table).set_axis(table.ids)
         sources.insert(read < since, own[~own.index.duplicated()])
     return sources

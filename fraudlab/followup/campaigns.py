@@ -11,12 +11,12 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
-from fraudlab.data.standing import STANDING, latest_revision
 from fraudlab.errors import UserError
 from fraudlab.followup import runs
 from fraudlab.followup.signatures import Holdings, Signature
 from fraudlab.runtime.database import now, storable, transaction
 from fraudlab.study import Study
+from fraudlab.workspace import verdicts
 from fraudlab.workspace.projects import Project
 
 STATUSES = ("watching", "banned", "cleared")
@@ -41,9 +41,8 @@ class Campaign:
 
 def listing(project: Project, offered: bool = False) -> list[Campaign]:
     query = "SELECT campaign, name, notes, status, first_seen, banned_after, emerging FROM campaigns"
-    with transaction() as db:
-        rows = db.execute(f"{query} WHERE project = ? ORDER BY campaign", (project.key,))
-        return [found for found in (Campaign(*row) for row in rows) if offered != bool(found.status)]
+    found = (Campaign(*row) for row in project.select(f"{query} WHERE project = ? ORDER BY campaign"))
+    return [campaign for campaign in found if offered != bool(campaign.status)]
 
 
 def keep(
@@ -67,8 +66,7 @@ def keep(
         if 2 * len(ids & {*old.ids}) > max(len(ids), len(old.ids))
     )
     key = next(same, None)
-    with transaction(write=True) as db:
-        project.require(db)
+    with project.writing() as db:
         status = status or (None if key else "watching")
         key = key or _insert(db, project, name, first_seen or now()[:10], False)
         add(db, key, signature, "")
@@ -101,12 +99,11 @@ def signatures(project: Project, without: str | None = None, offered: bool = Fal
         SELECT campaign, ids, shared, examples, newest FROM signatures JOIN campaigns USING (campaign)
         WHERE project = ? AND contents IS NOT ? AND status {"=" if offered else "!="} '' ORDER BY campaign"""
     parts: dict[int, list[Signature]] = {}
-    with transaction() as db:
-        for key, ids, shared, examples, newest in db.execute(query, (project.key, without)):
-            frame = pd.read_parquet(io.BytesIO(examples))
-            parts.setdefault(key, []).append(
-                Signature(json.loads(ids), np.frombuffer(shared, "<u8"), [frame], newest)
-            )
+    for key, ids, shared, examples, newest in project.select(query, without):
+        frame = pd.read_parquet(io.BytesIO(examples))
+        parts.setdefault(key, []).append(
+            Signature(json.loads(ids), np.frombuffer(shared, "<u8"), [frame], newest)
+        )
     return {key: Signature.concat(found) for key, found in parts.items()}
 
 
@@ -157,16 +154,8 @@ def take_up_judged(project: Project) -> None:
         SELECT campaign, ids FROM signatures JOIN campaigns USING (campaign)
         WHERE project = ? AND status = ''"""
     with transaction() as db:
-        which = {
-            "project": project.key,
-            "numbering": "",
-            "after": 0,
-            "revision": latest_revision(db, project.key),
-        }
-        given = dict(
-            db.execute(f"SELECT client, verdict FROM ({STANDING}) JOIN actions USING (revision)", which)
-        )
-        offered = db.execute(members, (project.key,)).fetchall() if given else []
+        given = dict(verdicts.current(db, project, "", "client, verdict").to_numpy(object))
+    offered = project.select(members) if given else []
     followed = {client for found in signatures(project).values() for client in found.ids} if offered else ()
     for key, ids in offered:
         clients = json.loads(ids)

@@ -21,7 +21,7 @@ from fraudlab.features.traces import Traces
 from fraudlab.followup import behaviour, campaigns, runs
 from fraudlab.followup.runs import Presence, ScoringRun
 from fraudlab.followup.signatures import Holdings, Signature
-from fraudlab.runtime.database import now, transaction
+from fraudlab.runtime.database import now
 from fraudlab.runtime.digest import digest
 from fraudlab.workspace import projects
 from fraudlab.workspace.projects import Project
@@ -72,13 +72,8 @@ class _Night:
     def __init__(
         self, detector: Detector, scoring: Scoring, table: Table, project: Project, about: About
     ) -> None:
-        self.detector, self.scoring, self.table, self.project, self.about = (
-            detector,
-            scoring,
-            table,
-            project,
-            about,
-        )
+        self.detector, self.scoring, self.table = detector, scoring, table
+        self.project, self.about = project, about
         self.fitted = digest(detector.classifier, detector.blend, detector.method)
         rows = pd.util.hash_pandas_object(table.frame, index=False).to_numpy().sum()
         self.contents = digest(int(rows), self.fitted, detector.cutoff)
@@ -127,10 +122,8 @@ class _Night:
         offered = campaigns.free_rings(self.ring, self.campaign >= 0)
         rings = self.holdings.signatures(offered)
         joined = self.holdings.signatures(np.where(self.was_member, -1, self.campaign))
-        flagged, values = (
-            self.result["flagged"].to_numpy(),
-            np.zeros(len(is_new)) if self.values is None else self.values,
-        )
+        flagged = self.result["flagged"].to_numpy()
+        values = np.zeros(len(is_new)) if self.values is None else self.values
         known = 2 * np.bincount(self.ring + 1, self.table.labels == 1) > np.bincount(self.ring + 1)
         unclaimed = self.ring[self.result["emerging"].to_numpy() & (offered >= 0) & ~known[self.ring + 1]]
         run = ScoringRun(
@@ -152,8 +145,7 @@ class _Night:
             value_flagged=float(values[flagged].sum()),
             campaigns={key: self._presence(key, found, is_new, values) for key, found in self.known.items()},
         )
-        with transaction(write=True) as db:
-            self.project.require(db)
+        with self.project.writing() as db:
             behaviour.remember(db, self.project, self.cleared)
             own = "campaign IN (SELECT campaign FROM campaigns WHERE project = ?)"
             db.execute(

@@ -71,20 +71,17 @@ def one_at_a_time(project: Project) -> Iterator[None]:
 def listing(project: Project) -> list[ScoringRun]:
     """The oldest first."""
     query = "SELECT scoring, summary FROM scorings WHERE project = ? ORDER BY scoring"
-    with transaction() as db:
-        rows = [json.loads(summary) | {"number": at} for at, summary in db.execute(query, (project.key,))]
-    return [
-        ScoringRun(
-            **row | {"campaigns": {int(key): Presence(**seen) for key, seen in row["campaigns"].items()}}
-        )
-        for row in rows
-    ]
+    found = []
+    for number, summary in project.select(query):
+        row = json.loads(summary)
+        seen = {int(key): Presence(**presence) for key, presence in row["campaigns"].items()}
+        found.append(ScoringRun(**row | {"number": number, "campaigns": seen}))
+    return found
 
 
 def number_of(project: Project, contents: str) -> int | None:
     query = "SELECT scoring FROM scorings WHERE project = ? AND contents = ?"
-    with transaction() as db:
-        return next((number for (number,) in db.execute(query, (project.key, contents))), None)
+    return next((number for (number,) in project.select(query, contents)), None)
 
 
 def differences(project: Project, before: int | None = None, whole: bool = False) -> pd.DataFrame:

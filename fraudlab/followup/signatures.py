@@ -18,9 +18,8 @@ from fraudlab.features.traces import Traces
 
 EXAMPLES = 20
 OWN = 0.8  # the share of a value's holders that must be members, for the value to be the campaign's
-FOOTHOLD = (
-    0.2  # the share of a ring that must be linked to a campaign for the rest to join; a half for members
-)
+# The share of a ring that must be linked to a campaign for the rest to join; a half for members.
+FOOTHOLD = 0.2
 FEWEST_ALIKE = 5  # of a ring's clients, for them to join by likeness
 RARE = 0.005  # likeness counts only where so few of the clients in no ring are as alike
 BYSTANDERS = 20_000

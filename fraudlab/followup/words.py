@@ -1,9 +1,9 @@
 """A project's changes in words, the same from a command, on the page and in the report."""
 
-from datetime import date
-
 import numpy as np
+import pandas as pd
 
+from fraudlab.clusters import creation
 from fraudlab.clusters.profile import number, percent
 from fraudlab.followup.changes import Changes, Course, share
 from fraudlab.followup.runs import ScoringRun
@@ -12,8 +12,7 @@ FEWEST_LABELS = 5
 
 
 def day(stamp: str) -> str:
-    found = date.fromisoformat(stamp[:10])
-    return f"{found.day} {found:%b %Y}"
+    return creation.day(pd.Timestamp(stamp[:10]))
 
 
 def direction(changes: Changes) -> str:
@@ -32,13 +31,9 @@ def direction(changes: Changes) -> str:
     def way(before: ScoringRun) -> str:
         then = share(before.suspected, before.clients)
         noise = np.hypot(now.high - now.low, then.high - then.low) / 2
-        return (
-            "steady"
-            if abs(now.value - then.value) <= noise
-            else "rising"
-            if now.value > then.value
-            else "falling"
-        )
+        if abs(now.value - then.value) <= noise:
+            return "steady"
+        return "rising" if now.value > then.value else "falling"
 
     before = next((run for run in runs[-5:-1][::-1] if way(run) != "steady"), runs[-2])
     then = before.suspected / before.clients

@@ -1,7 +1,7 @@
 """Drawing a project's audit, and reading what it says.
 
 rows = audit.draw(study, "api", 200).waiting     # review these, and record the verdicts
-found = audit.estimate(study, "api")             # or with flagged=, for another detector's flags
+found = audit.estimate(study, "api")
 print(found.fraud_rate, found.precision, found.recall)
 """
 
@@ -25,14 +25,13 @@ def current(study: Study, project: Project | str | None = None) -> Audit | None:
     return audit_in(study.table, verdicts.standing(study.table, project))
 
 
-def estimate(
-    study: Study, project: Project | str | None = None, flagged: np.ndarray | None = None
-) -> Estimate | None:
-    """What the audit says of `flagged`, by default the study's own flags; `None` until it has an answer."""
-    audit = current(study, project)
-    if audit and flagged is None and not study.shortage:
-        flagged = study.decision.flagged
-    return Estimate.of(audit, flagged)
+def estimate(study: Study, project: Project | str | None = None) -> Estimate | None:
+    """What the project's audit says of the study's flags; `None` until it has an answer."""
+    return estimate_of(study, current(study, project))
+
+
+def estimate_of(study: Study, audit: Audit | None) -> Estimate | None:
+    return Estimate.of(audit, study.decision.flagged if audit and not study.shortage else None)
 
 
 def draw(study: Study, project: Project | str, size: int = SIZE, seed: int | None = None) -> Audit:
@@ -80,8 +79,7 @@ def _start(study: Study, project: Project, size: int, rng: np.random.Generator) 
     order = drawing_order(strata, chances, flagged, rng)
     stored = np.r_[strata[order], np.where(found[known] == 1, KNOWN_FRAUD, KNOWN_LEGITIMATE)]
     about = (project.key, table.digest, bool(table.roles.id), standing.revision, now(), doubts)
-    with transaction(write=True) as db:
-        project.require(db)
+    with project.writing() as db:
         db.execute(
             "INSERT INTO audits VALUES (NULL, ?, ?, ?, ?, ?, ?, 0, ?, ?)",
             (*about, keys[np.r_[rows[order], known]].astype("<u8").tobytes(), stored.astype("i1").tobytes()),

@@ -9,6 +9,7 @@ from fraudlab.data.standing import VERDICTS, Standing
 from fraudlab.study import Study
 
 LABELS = np.array(["legitimate", "fraud", ""])  # an unlabelled client is -1
+VERDICT_NAMES = np.array([*VERDICTS, ""])  # and so is one with no verdict
 
 
 def listing(study: Study, rows: np.ndarray, now: Standing, **more: object) -> pd.DataFrame:
@@ -17,7 +18,7 @@ def listing(study: Study, rows: np.ndarray, now: Standing, **more: object) -> pd
     ours = {
         roles.id or "row": table.ids[rows],
         "label": LABELS[table.labels[rows]],
-        "verdict": np.array([*VERDICTS, ""])[now.codes[rows]],
+        "verdict": VERDICT_NAMES[now.codes[rows]],
         "note": now.actions["note"].reindex(now.of_row[rows], fill_value="").to_numpy(object),
     }
     first = [*roles.text, *roles.moments, *roles.categorical]

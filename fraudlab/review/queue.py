@@ -147,6 +147,5 @@ def export(study: Study, rows: np.ndarray, now: Standing) -> pd.DataFrame:
 def lessons(study: Study, now: Standing) -> tuple[int, int]:
     """How many training labels retraining would change, and how many verdicts are on held-out rows."""
     wanted = np.where(study.train, now.over(study.table.labels), -1)
-    return int(np.count_nonzero(wanted != study.labels)), int(
-        np.count_nonzero((now.codes >= 0) & ~study.train)
-    )
+    held_out = (now.codes >= 0) & ~study.train
+    return int(np.count_nonzero(wanted != study.labels)), int(np.count_nonzero(held_out))

@@ -31,9 +31,7 @@ STAGES = ("inputs", "anomaly", "rings")
 class Round:
     rows: np.ndarray
     why: list[str]
-    changed: (
-        float | None
-    )  # of the clients taken for fraud before or after the last round, those that switched
+    changed: float | None  # the share that switched, of those taken for fraud before or after the last round
 
     @property
     def settled(self) -> bool:

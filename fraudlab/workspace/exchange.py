@@ -11,7 +11,6 @@ import pandas as pd
 from fraudlab.data import names
 from fraudlab.data.client_keys import id_of
 from fraudlab.data.reading import Reader
-from fraudlab.data.standing import STANDING, latest_revision, query_frame
 from fraudlab.data.values import Ambiguous, to_times
 from fraudlab.errors import UserError
 from fraudlab.runtime.database import now, storable, transaction
@@ -90,8 +89,7 @@ def add(project: Project, given: pd.DataFrame, source: str = "", reviewer: str |
     """Record the verdicts from `read`, all or none. The same file twice adds nothing."""
     table, reviewer, at = verdicts.latest_table(project), reviewer or verdicts.default_reviewer(), now()
     present = pd.Index(table.ids if table else [], dtype=object)
-    with transaction(write=True) as db:
-        project.require(db)
+    with project.writing() as db:
         rows = np.flatnonzero(present.isin(given["client"]))
         numbering = verdicts.number_rows(db, project, table, rows) if table else _usual_numbering(db, project)
         old = _current(db, project, numbering).drop_duplicates("client").set_index("client")
@@ -127,10 +125,7 @@ def export(project: Project, numbering: str | None = None) -> pd.DataFrame:
 
 
 def _current(db: sqlite3.Connection, project: Project, numbering: str) -> pd.DataFrame:
-    query = f"""SELECT client, verdict, note, reviewer, at AS time
-        FROM ({STANDING}) JOIN actions USING (revision) ORDER BY revision DESC, client"""
-    which = {"project": project.key, "numbering": numbering, "after": 0}
-    found = query_frame(db, query, which | {"revision": latest_revision(db, project.key)})
+    found = verdicts.current(db, project, numbering, "client, verdict, note, reviewer, at AS time")
     return found.assign(client=[id_of(key) for key in found["client"]]).astype("str")
 
 

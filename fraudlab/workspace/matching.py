@@ -56,9 +56,14 @@ def matches(table: Table) -> list[Match]:
     return sorted(found, key=lambda match: -match.clients)
 
 
+def columns_of(table: Table) -> set[str]:
+    """The names by which a project knows its tables."""
+    return {name.lower() for name in table.frame if name not in (table.roles.id, table.roles.label)}
+
+
 def same_columns(project: Project, table: Table) -> bool:
     """Whether over half of the narrower table's columns are in the other, the id and label apart."""
-    ours = {name.lower() for name in table.frame if name not in (table.roles.id, table.roles.label)}
+    ours = columns_of(table)
     return not project.columns or 2 * len(ours & project.columns) > min(len(ours), len(project.columns))
 
 

@@ -26,7 +26,7 @@ ROLE_SETTINGS = (
     "keep",
 )
 _ABOUT_ONE_FILE = (*FILES, "verdict_book", "verdicts")
-_COLUMN_LISTS = ("text", "numeric", "categorical", "times", "ignore", "keep")
+COLUMN_LISTS = ("text", "numeric", "categorical", "times", "ignore")
 
 
 def open_table(
@@ -151,7 +151,7 @@ def _fitted(path: Path, settings: Settings) -> Settings:
     except UserError:
         has = Headers(columns(path, settings)).find
         changes: dict[str, Any] = {
-            name: tuple(filter(has, getattr(settings, name))) for name in _COLUMN_LISTS
+            name: tuple(filter(has, getattr(settings, name))) for name in (*COLUMN_LISTS, "keep")
         }
         for name in ("id", "label", "time", "split_column", "value_column"):
             if (column := getattr(settings, name)) and not has(column):

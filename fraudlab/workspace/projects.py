@@ -5,6 +5,8 @@ import shutil
 import sqlite3
 import time
 import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -60,6 +62,19 @@ class Project:
         """The folder for the project's own files, which goes when the project does."""
         return home() / "projects" / self.key
 
+    def select(self, query: str, *values: Any) -> list[Any]:
+        """The rows of a query whose first parameter is the project."""
+        with transaction() as db:
+            return db.execute(query, (self.key, *values)).fetchall()
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        """One all-or-nothing change, refused if another tab or process has deleted the project."""
+        with transaction(write=True) as db:
+            if not _select(db, "WHERE project = ?", self.key):
+                raise UserError(f"The project {self.name!r} has been deleted, so this was not saved.")
+            yield db
+
     def rename(self, name: str) -> Project:
         with transaction(write=True) as db:
             name = checked_name(name)
@@ -70,15 +85,12 @@ class Project:
 
     def tables(self) -> list[ProjectTable]:
         """The one used last comes first."""
-        query = "SELECT source, settings, used FROM sources WHERE project = ? ORDER BY used DESC"
-        with transaction() as db:
-            rows = db.execute(query, (self.key,)).fetchall()
+        rows = self.select("SELECT source, settings, used FROM sources WHERE project = ? ORDER BY used DESC")
         return [ProjectTable(Path(source), Settings.from_toml(toml), used) for source, toml, used in rows]
 
     def keep_table(self, source: Path, settings: Settings, *, opened: bool = False) -> None:
         """Make this the project's latest table. With `opened`, the dashboard will start on this project."""
-        with transaction(write=True) as db:
-            self.require(db)
+        with self.writing() as db:
             row = (self.key, storable(str(source)), storable(settings.to_toml()), time.time())
             db.execute("INSERT OR REPLACE INTO sources VALUES (?, ?, ?, ?)", row)
             if opened:
@@ -91,9 +103,8 @@ class Project:
             )
 
     def origin(self) -> Origin | None:
-        with transaction() as db:
-            found = db.execute("SELECT address, query FROM origins WHERE project = ?", (self.key,)).fetchone()
-        return found and Origin(*found)
+        found = self.select("SELECT address, query FROM origins WHERE project = ?")
+        return Origin(*found[0]) if found else None
 
     def keep_origin(self, address: str | Path, query: str | None = None) -> None:
         """Remember where a table came from, without any password. A single file needs no remembering."""
@@ -101,8 +112,7 @@ class Project:
             address = without_password(str(address).strip())
         elif (address := Path(address).expanduser().absolute()).is_file():
             return
-        with transaction(write=True) as db:
-            self.require(db)
+        with self.writing() as db:
             row = (self.key, storable(str(address)), query and storable(query))
             db.execute("INSERT OR REPLACE INTO origins VALUES (?, ?, ?)", row)
 
@@ -112,19 +122,15 @@ class Project:
 
     def state(self, page: str) -> dict[str, Any]:
         """What a page has saved, by name."""
-        with transaction() as db:
-            rows = db.execute(
-                "SELECT name, value FROM page_state WHERE project = ? AND page = ?", (self.key, page)
-            )
-            return {name: json.loads(value, object_hook=_decoded) for name, value in rows}
+        rows = self.select("SELECT name, value FROM page_state WHERE project = ? AND page = ?", page)
+        return {name: json.loads(value, object_hook=_decoded) for name, value in rows}
 
     def save_state(self, page: str, values: dict[str, Any]) -> None:
         """Save some of a page's values: anything that JSON holds, and paths. `None` removes one.
 
         An upload whose path is saved here belongs to the project, and is deleted with it.
         """
-        with transaction(write=True) as db:
-            self.require(db)
+        with self.writing() as db:
             for name, value in values.items():
                 row = (self.key, page, storable(name))
                 db.execute("DELETE FROM page_state WHERE project = ? AND page = ? AND name = ?", row)
@@ -136,9 +142,8 @@ class Project:
 
     def pages(self) -> list[str]:
         """The pages that have saved something."""
-        with transaction() as db:
-            query = "SELECT DISTINCT page FROM page_state WHERE project = ? ORDER BY page"
-            return [page for (page,) in db.execute(query, (self.key,))]
+        query = "SELECT DISTINCT page FROM page_state WHERE project = ? ORDER BY page"
+        return [page for (page,) in self.select(query)]
 
     def files(self) -> set[Path]:
         """Every file that its tables, settings and pages name, inside the workspace or not."""
@@ -146,30 +151,24 @@ class Project:
         for table in self.tables():
             named = (table.source, *(getattr(table.settings, name) for name in FILES))
             found.update(Path(path) for path in named if path)
-        with transaction() as db:
-            paths = "SELECT node.atom FROM page_state, json_tree(page_state.value) AS node"
-            rows = db.execute(f"{paths} WHERE project = ? AND node.key = '$path'", (self.key,))
-            return found | {Path(path) for (path,) in rows}
+        paths = "SELECT node.atom FROM page_state, json_tree(page_state.value) AS node"
+        rows = self.select(f"{paths} WHERE project = ? AND node.key = '$path'")
+        return found | {Path(path) for (path,) in rows}
 
     def exports(self) -> set[str]:
         """The digest of each table that it has read."""
-        with transaction() as db:
-            return {
-                found for (found,) in db.execute("SELECT digest FROM exports WHERE project = ?", (self.key,))
-            }
+        return {found for (found,) in self.select("SELECT digest FROM exports WHERE project = ?")}
 
     def keep_detector(self, model: Path, trained_on: str, name: str = "") -> KeptDetector:
         """Keep a copy of a model file."""
         target = self._detector_path(digest(model))
-        if known := next(
-            (kept for kept in self.detectors() if kept.path == target and target.exists()), None
-        ):
-            return known
+        for known in self.detectors():
+            if known.path == target and target.exists():
+                return known
         target.parent.mkdir(parents=True, exist_ok=True)
         with atomic(target) as draft:
             shutil.copy(model, draft)
-        with transaction(write=True) as db:
-            self.require(db)
+        with self.writing() as db:
             row = (self.key, target.stem, storable(name or model.name), storable(trained_on), now())
             db.execute("INSERT OR REPLACE INTO detectors VALUES (?, ?, ?, ?, ?)", row)
         return KeptDetector(target, *row[2:])
@@ -177,16 +176,12 @@ class Project:
     def in_use(self) -> list[KeptDetector]:
         """The detector in use, then those that going back would bring. At first it is the first one kept."""
         kept = {detector.path.stem: detector for detector in self.detectors()}
-        with transaction() as db:
-            used = db.execute(
-                "SELECT digest FROM detectors_used WHERE project = ? ORDER BY rowid DESC", (self.key,)
-            )
-            return [kept[key] for (key,) in used] or list(kept.values())[-1:]
+        used = self.select("SELECT digest FROM detectors_used WHERE project = ? ORDER BY rowid DESC")
+        return [kept[key] for (key,) in used] or list(kept.values())[-1:]
 
     def use(self, detector: KeptDetector) -> None:
         used = self.in_use()
-        with transaction(write=True) as db:
-            self.require(db)
+        with self.writing() as db:
             db.execute("DELETE FROM detectors_used WHERE project = ?", (self.key,))
             order = reversed(used if used[0] == detector else [detector, *used])
             db.executemany(
@@ -205,15 +200,7 @@ class Project:
     def detectors(self) -> list[KeptDetector]:
         """The latest first."""
         query = "SELECT digest, name, trained_on, at FROM detectors WHERE project = ? ORDER BY rowid DESC"
-        with transaction() as db:
-            return [
-                KeptDetector(self._detector_path(key), *rest) for key, *rest in db.execute(query, (self.key,))
-            ]
-
-    def require(self, db: sqlite3.Connection) -> None:
-        """Refuse to write to a project that another tab or process has deleted."""
-        if not _select(db, "WHERE project = ?", self.key):
-            raise UserError(f"The project {self.name!r} has been deleted, so this was not saved.")
+        return [KeptDetector(self._detector_path(key), *rest) for key, *rest in self.select(query)]
 
     def _mark_opened(self, db: sqlite3.Connection) -> None:
         db.execute("UPDATE projects SET opened = ? WHERE project = ?", (time.time(), self.key))

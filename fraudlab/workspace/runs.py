@@ -14,7 +14,7 @@ import uuid
 from dataclasses import asdict, dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,11 +26,9 @@ from fraudlab.runtime.digest import digest
 from fraudlab.runtime.home import atomic, folder, home
 from fraudlab.runtime.version import __version__
 from fraudlab.settings import FILES, Settings, upgraded
+from fraudlab.study import Study
 from fraudlab.workspace import projects
 from fraudlab.workspace.projects import Project
-
-if TYPE_CHECKING:
-    from fraudlab.study import Study
 
 FORMAT = 1
 LONGEST_NAME = 80
@@ -160,8 +158,7 @@ def of_project(project: Project | None) -> list[Run]:
 
 def assign(key: str, project: Project) -> None:
     """Give the run in the folder `key` to a project."""
-    with transaction(write=True) as db:
-        project.require(db)
+    with project.writing() as db:
         db.execute("INSERT OR REPLACE INTO runs VALUES (?, ?)", (key, project.key))
 
 

@@ -21,6 +21,7 @@ import pandas as pd
 from fraudlab.data.client_keys import ClientKeys, id_of
 from fraudlab.data.splits import thin
 from fraudlab.data.standing import (
+    STANDING,
     VERDICTS,
     Standing,
     latest_revision,
@@ -127,8 +128,7 @@ def mark(
     project = project or matching.project_of(table) or projects.create(Path(stored_name(table.digest)).stem)
     action = Action(verdict, note, source, reviewer or default_reviewer(), origin)
     record_export(project, table)
-    with transaction(write=True) as db:
-        project.require(db)
+    with project.writing() as db:
         return record(db, project, action, sorted(labels.items()), number_rows(db, project, table, rows))
 
 
@@ -164,6 +164,13 @@ def history(verdicts: Standing, key: str | None = None) -> pd.DataFrame:
     return found.assign(client_id=[id_of(key) for key in found["client_id"]])
 
 
+def current(db: sqlite3.Connection, project: Project, numbering: str, columns: str) -> pd.DataFrame:
+    """These columns of the action that stands on each client, the latest first."""
+    query = f"SELECT {columns} FROM ({STANDING}) JOIN actions USING (revision) ORDER BY revision DESC, client"
+    which = {"project": project.key, "numbering": numbering, "after": 0}
+    return query_frame(db, query, which | {"revision": latest_revision(db, project.key)})
+
+
 def revision(project: Project) -> int:
     """That of the project's latest action; 0 if it has had none."""
     with transaction() as db:
@@ -173,8 +180,7 @@ def revision(project: Project) -> int:
 def count(project: Project) -> int:
     """How many clients have ever had a verdict in a project."""
     query = "SELECT count(DISTINCT client) FROM actions JOIN judged USING (revision) WHERE project = ?"
-    with transaction() as db:
-        return db.execute(query, (project.key,)).fetchone()[0]
+    return project.select(query)[0][0]
 
 
 def record(
@@ -212,13 +218,12 @@ def number_rows(db: sqlite3.Connection, project: Project, table: Table, rows: np
 
 def record_export(project: Project, table: Table) -> None:
     """Note that a project has read a table, so that its labels can be told from earlier and later ones."""
-    columns = {name.lower() for name in table.frame if name not in (table.roles.id, table.roles.label)}
+    columns = matching.columns_of(table)
     is_new = bool(table.digest) and table.digest not in project.exports()
     if not is_new and (project.id_column, project.columns) == (table.roles.id, columns):
         return
     earlier = latest_table(project) if is_new and _unknown_labels(project) else None
-    with transaction(write=True) as db:
-        project.require(db)
+    with project.writing() as db:
         about = (table.roles.id and storable(table.roles.id), json.dumps(sorted(columns)), project.key)
         db.execute("UPDATE projects SET id_column = ?, columns = ? WHERE project = ?", about)
         if is_new:
@@ -255,5 +260,4 @@ def note_labels(db: sqlite3.Connection, project: Project, tables: Iterable[Table
 
 def _unknown_labels(project: Project) -> bool:
     query = "SELECT 1 FROM actions JOIN judged USING (revision) WHERE project = ? AND label IS NULL LIMIT 1"
-    with transaction() as db:
-        return bool(db.execute(query, (project.key,)).fetchone())
+    return bool(project.select(query))

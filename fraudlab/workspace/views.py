@@ -23,15 +23,6 @@ class View:
     settings: Settings
     project: str = ""  # its key
 
-    @classmethod
-    def from_json(cls, text: str) -> View:
-        found = json.loads(text)
-        return cls(
-            Path(found["table"] or SAMPLE_CLIENTS),
-            Settings.from_toml(found["settings"]),
-            found.get("project", ""),
-        )
-
 
 def new_name() -> str:
     with contextlib.suppress(OSError):  # a tab works without its file
@@ -50,7 +41,9 @@ def load(name: str) -> View | None:
     """The view of this name, unless it is gone or damaged."""
     if re.fullmatch(r"[0-9a-f]+", name):
         with contextlib.suppress(OSError, ValueError, KeyError, UserError):
-            return View.from_json(_path(name).read_text())
+            found = json.loads(_path(name).read_text())
+            table = Path(found["table"] or SAMPLE_CLIENTS)
+            return View(table, Settings.from_toml(found["settings"]), found.get("project", ""))
     return None
 
 
