@@ -56,7 +56,7 @@ with shell.page("What is in the table?"):
         with columns:
             data_parts.role_editor(study)
         with rows, widgets.client_text("rows"):
-            st.dataframe(study.table.frame[:200], hide_index=True, placeholder="", height=330)
+            widgets.table(study.table.frame[:200], height=330)
         with remarks, widgets.client_text("notes"):
             for note in notes or ["Nothing was odd about this table."]:
                 say(note)

@@ -9,6 +9,7 @@ from fraudlab.study import Study
 from fraudlab.ui import (
     background,
     controls,
+    elements,
     fine_tuning,
     model_parts,
     review_audit,
@@ -23,7 +24,7 @@ from fraudlab.ui.text import say
 def results(study: Study) -> None:
     """Every method's figures: on the test clients or, where labels cannot grade, by the audit."""
     room = widgets.down_to_the_edge("results", 150)
-    with room, st.container(horizontal=True, vertical_alignment="bottom"):
+    with room, elements.row("bottom"):
         words = st.container()
         with st.container(key="controls", width=190):
             threshold.method_control()
@@ -51,10 +52,7 @@ def results(study: Study) -> None:
 def disagreements(study: Study) -> None:
     say(comparison.gain_summary(study))
     split = comparison.disagreements(study)
-    score = widgets.percent_column()
-    widgets.client_text("disagreements").dataframe(
-        split[:500], hide_index=True, height=380, column_config={"Score": score}
-    )
+    widgets.table(split[:500], {"Score": widgets.percent_column()}, "disagreements", height=380)
     widgets.download_table(split, "disagreements")
 
 
@@ -70,7 +68,7 @@ def hold_up(study: Study) -> None:
     st.subheader("Is it better than something simple?")
     widgets.filling_table("baselines", holdup.baseline_table, study)
     st.subheader("Does it hold on clients unlike those it learned from?")
-    with st.container(horizontal=True, vertical_alignment="bottom", key="controls-holdup"):
+    with elements.row("bottom", key="controls-holdup"):
         columns = holdup.grouping_columns(study)
         group = st.selectbox(
             "Also hold out whole groups of", columns, None, placeholder="No column", width=280

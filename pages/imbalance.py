@@ -9,16 +9,16 @@ from fraudlab.charts.imbalance import heat_map
 from fraudlab.evaluation.resampling_grid import stored_grid
 from fraudlab.evaluation.resampling_problem import MAX_ROWS, ROWS, STAGES, Problem
 from fraudlab.evaluation.resampling_results import METRICS, table, verdict
-from fraudlab.ui import background, imbalance
+from fraudlab.ui import background, elements, imbalance
 from fraudlab.ui.shell import page
 from fraudlab.ui.text import say
-from fraudlab.ui.widgets import chart, down_to_the_edge, download_table
+from fraudlab.ui.widgets import chart, down_to_the_edge, footer
 
 SPACES = {False: "All features", True: "Two principal components"}
 
 with page("Does resampling help on my data?") as beside_heading:
     st.html("<style>.st-key-chart-resampling-grid { user-select: none; }</style>")  # for shift-clicks
-    with beside_heading, st.container(key="controls-imbalance", horizontal=True, vertical_alignment="center"):
+    with beside_heading, elements.row(key="controls-imbalance"):
         pick: Any = partial(st.selectbox, persist_state="session", label_visibility="collapsed")
         metric = pick("Show", list(METRICS), 0, METRICS.__getitem__, "grid-metric")
         two_components = pick("Features", list(SPACES), 0, SPACES.__getitem__, "grid-space")
@@ -49,9 +49,7 @@ with page("Does resampling help on my data?") as beside_heading:
             key="grid",
             height="stretch",
         )
-        with st.container(horizontal=True, vertical_alignment="center"):
-            say("Click a cell to look into it; shift-click to compare several.", muted=True)
-            download_table(table(grid), "resampling")
+        footer("Click a cell to look into it; shift-click to compare several.", table(grid), "resampling")
         for reason in dict.fromkeys(cell.reason for cell in grid.values() if cell.reason):
             say(f"n/a: {reason}", muted=True)
     with answer:

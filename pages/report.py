@@ -4,7 +4,7 @@ from fraudlab.followup import campaigns
 from fraudlab.followup import runs as scorings
 from fraudlab.report import document, evidence
 from fraudlab.runtime.digest import digest
-from fraudlab.ui import background, controls, runs, session, shell, threshold, widgets, workspace
+from fraudlab.ui import background, controls, elements, runs, session, shell, threshold, widgets, workspace
 from fraudlab.ui.text import say
 from fraudlab.workspace import verdicts
 
@@ -19,9 +19,7 @@ def choices() -> tuple[document.Options, bool]:
         help="Refits on later clients and on unseen clusters, and compares classifiers and spaces.",
     )
     if not session.study().shortage:
-        with st.container(horizontal=True):
-            controls.number("miss_cost", "Cost of a miss", 0.0, 10.0, format="%g")
-            controls.number("alarm_cost", "Of a false alarm", 0.0, 1.0, format="%g")
+        threshold.cost_controls()
         controls.number("review_minutes", "Minutes to review a client", 0.5, 1.0, format="%g")
         threshold.fraud_rate_control()
         threshold.value_control()
@@ -56,16 +54,11 @@ def report() -> None:
         if full:
             refits = background.call("Refitting", evidence.refits, study)
             preview(html := background.call("Adding the refits", document.render, study, options, refits))
-        download.download_button(
-            "Download the report",
-            document.encoded(html),
-            "fraud-report.html",
-            "text/html",
-            type="primary",
-            icon=":material/download:",
-            on_click="ignore",
-            width="stretch",
-        )
+        with download:
+            file = document.encoded(html)
+            elements.download(
+                "Download the report", file, "fraud-report.html", "primary", mime="text/html", width="stretch"
+            )
 
 
 with shell.page("What do we tell the stakeholders?"):

@@ -5,6 +5,7 @@ import streamlit as st
 from fraudlab.data.standing import Standing
 from fraudlab.study import Study
 from fraudlab.ui import (
+    elements,
     review_audit,
     review_parts,
     review_record,
@@ -45,6 +46,6 @@ with shell.page("Who should a reviewer look at next?") as beside_heading:
         review_verdicts.receipt(study)
     with st.container():
         review_record.notices(study, now)
-    with st.container(horizontal=True, vertical_alignment="center", key="beside-tabs", width="content"):
+    with elements.row(key="beside-tabs", width="content"):
         review_parts.retraining(now)
     shell.tabs(TABS, "review-tab", study, now, first="Queue" if study.gradable else "Teach")

@@ -1,6 +1,8 @@
 """How well scores separate the classes."""
 
 import time
+from functools import partial
+from itertools import cycle
 from typing import Any
 
 import altair as alt
@@ -12,7 +14,6 @@ from fraudlab.charts.export import Filled
 from fraudlab.metrics import COUNTS, Confusion, Curve, wilson
 
 _CURRENT = "datum.step == (drag.drawing && drag.drawing[0] == datum.drawing ? drag.step[0] : -1)"
-_UNIT = alt.Scale(domain=[0, 1])
 _TITLES = {
     "recall": "Recall: share of fraud caught",
     "precision": "Precision: share of flags that are fraud",
@@ -39,31 +40,25 @@ def _points(curve: Curve, fraud_rate: float | None = None) -> pd.DataFrame:
 def _lines(curves: Curve | dict[str, Curve], x: str, y: str, height: int) -> Any:
     named = curves if isinstance(curves, dict) else {"": curves}
     origin = [pd.DataFrame({"threshold": [np.nan], x: 0.0, y: 0.0})] if x == "alarms" else []
-    lines = (
-        pd.concat([*origin, _points(curve)[["threshold", x, y]]], ignore_index=True)
-        for curve in named.values()
+    data = pd.concat(
+        pd.concat([*origin, _points(curve)[["threshold", x, y]]], ignore_index=True).assign(name=name)
+        for name, curve in named.items()
     )
-    data = pd.concat(line.assign(name=name) for name, line in zip(named, lines, strict=True)).reset_index(
-        names="step"
+    colours, side = dict(zip(named, cycle(theme.CATEGORIES))), "bottom" if len(named) > 1 else None
+    chart = alt.Chart(data.reset_index(names="step"), height=height).mark_line(strokeWidth=2.2)
+    return chart.encode(
+        *_axes(x, y),
+        theme.colour("name", colours, side, labelLimit=320, columns=2),
+        order="step:Q",
+        tooltip=[
+            alt.Tooltip("threshold:Q", title="Threshold", format=".3~g"),
+            *(alt.Tooltip(f"{name}:Q", title=_TITLES[name], format=".1%") for name in (x, y)),
+        ],
     )
-    legend = alt.Legend(title=None, orient="bottom", labelLimit=320, columns=2) if len(named) > 1 else None
-    return (
-        alt.Chart(data, height=height)
-        .mark_line(strokeWidth=2.2)
-        .encode(
-            x=alt.X(f"{x}:Q", title=_TITLES[x], scale=_UNIT, axis=theme.PERCENT),
-            y=alt.Y(f"{y}:Q", title=_TITLES[y], scale=_UNIT, axis=theme.PERCENT),
-            order="step:Q",
-            color=alt.Color(
-                "name:N", scale=alt.Scale(domain=list(named), range=list(theme.CATEGORIES)), legend=legend
-            ),
-            tooltip=[
-                alt.Tooltip("threshold:Q", title="Threshold", format=".3~g"),
-                alt.Tooltip(f"{x}:Q", title=_TITLES[x], format=".1%"),
-                alt.Tooltip(f"{y}:Q", title=_TITLES[y], format=".1%"),
-            ],
-        )
-    )
+
+
+def _axes(x: str, y: str) -> tuple[Any, Any]:
+    return theme.share(alt.X, x, _TITLES[x]), theme.share(alt.Y, y, _TITLES[y])
 
 
 def _diagonal() -> Any:
@@ -89,13 +84,8 @@ def live_threshold(curve: Curve, counts: Confusion, threshold: float, fraud_rate
 
     The selection `pick` holds the threshold at which the pointer was let go.
     """
-    now = counts.at_rate(fraud_rate)
-    chosen = {
-        "threshold": threshold,
-        **counts.as_dict(),
-        "precision": now.precision,
-        "step": -1,
-    }
+    precision = counts.at_rate(fraud_rate).precision
+    chosen = counts.as_dict() | {"threshold": threshold, "precision": precision, "step": -1}
     data = _points(curve, fraud_rate).rename_axis("step").reset_index()
     data = pd.concat([data, pd.DataFrame([chosen])])[["step", "threshold", "recall", "precision", *COUNTS]]
     data["drawing"] = time.monotonic_ns() % 10**12  # so that a drag on an earlier drawing no longer counts
@@ -103,31 +93,16 @@ def live_threshold(curve: Curve, counts: Confusion, threshold: float, fraud_rate
 
 
 def _live_threshold() -> Any:
-    drag = alt.selection_point(
-        name="drag",
-        fields=["step", "drawing"],
-        nearest=True,
-        on="pointerdown, pointermove[event.buttons]",
-        clear=False,
-        toggle=False,
-    )
-    pick = alt.selection_point(
-        name="pick", fields=["threshold", "drawing"], nearest=True, on="pointerup", clear=False, toggle=False
-    )
-    base = alt.Chart().encode(
-        x=alt.X("recall:Q", title=_TITLES["recall"], scale=_UNIT, axis=theme.PERCENT),
-        y=alt.Y("precision:Q", title=_TITLES["precision"], scale=_UNIT, axis=theme.PERCENT),
-    )
-    line = (
-        base.transform_filter("datum.step >= 0")
-        .mark_line(color=theme.LEGIT, strokeWidth=2.5)
-        .encode(order="step:Q")
-    )
+    nearest = partial(alt.selection_point, nearest=True, clear=False, toggle=False)
+    drag = nearest("drag", fields=["step", "drawing"], on="pointerdown, pointermove[event.buttons]")
+    pick = nearest("pick", fields=["threshold", "drawing"], on="pointerup")
+    base = alt.Chart().encode(*_axes("recall", "precision"))
+    line = base.transform_filter("datum.step >= 0").mark_line(color=theme.LEGIT, strokeWidth=2.5)
     handle = base.transform_filter(_CURRENT).mark_circle(
         color=theme.FRAUD, size=260, opacity=1, stroke="white", strokeWidth=2
     )
     targets = base.mark_point(opacity=0, cursor="grab").add_params(drag, pick)
-    left = alt.layer(line, handle, targets, width=430, height=310)
+    left = alt.layer(line.encode(order="step:Q"), handle, targets, width=430, height=310)
     return alt.hconcat(
         left, _live_matrix(), data=alt.NamedData("curve"), spacing=20, autosize="pad"
     ).resolve_scale(color="independent")
@@ -137,7 +112,9 @@ def _live_matrix() -> Any:
     def by_cell(index: int) -> str:
         return f"{ {cell[0]: cell[index] for cell in CELLS} }[datum.key]"
 
-    current = alt.Chart().transform_filter(_CURRENT)
+    current, gaps = alt.Chart().transform_filter(_CURRENT), alt.Scale(paddingInner=0.03)
+    above = alt.Axis(orient="top", labelAngle=0, labelFontSize=13)
+    beside = alt.Axis(labelAngle=-90, labelAlign="center", labelBaseline="bottom", labelFontSize=13)
     cells = (
         current.transform_fold(list(COUNTS))
         .transform_calculate(name=by_cell(1), column=by_cell(2), row=by_cell(3))
@@ -146,18 +123,8 @@ def _live_matrix() -> Any:
         )
         .transform_calculate(note="datum.name + ' · ' + format(datum.share, '.1%')")
         .encode(
-            x=alt.X(
-                "column:N",
-                title=None,
-                axis=alt.Axis(orient="top", labelAngle=0, labelFontSize=13),
-                scale=alt.Scale(paddingInner=0.03),
-            ),
-            y=alt.Y(
-                "row:N",
-                title=None,
-                axis=alt.Axis(labelAngle=-90, labelAlign="center", labelBaseline="bottom", labelFontSize=13),
-                scale=alt.Scale(paddingInner=0.03),
-            ),
+            x=alt.X("column:N", title=None, axis=above, scale=gaps),
+            y=alt.Y("row:N", title=None, axis=beside, scale=gaps),
         )
     )
     fill = cells.mark_rect(cornerRadius=8).encode(**_shading())
@@ -230,7 +197,7 @@ def _matrices(count: int) -> Any:
 
 def _shading() -> dict[str, Any]:
     return {
-        "color": alt.Color("row:N", scale=theme.CLASSES, legend=None),
+        "color": theme.colour("row", theme.CLASSES),
         "opacity": alt.Opacity("share:Q", scale=alt.Scale(domain=[0, 1], range=[0.1, 0.5]), legend=None),
     }
 
@@ -255,7 +222,7 @@ def _histogram() -> Any:
         alt.Chart(alt.NamedData("bars"), height=260)
         .mark_rect()
         .encode(
-            x=alt.X("low:Q", title="Score", scale=_UNIT, axis=alt.Axis(format="%", tickCount=10)),
+            x=alt.X("low:Q", title="Score", scale=theme.UNIT, axis=alt.Axis(format="%", tickCount=10)),
             x2="high:Q",
             y=alt.Y(
                 "clients:Q",
@@ -264,7 +231,7 @@ def _histogram() -> Any:
                 axis=alt.Axis(format=",", values=[10**i for i in range(7)]),
             ),
             y2=alt.datum(0.7),
-            color=alt.Color("label:N", scale=theme.CLASSES, legend=alt.Legend(title=None, orient="top")),
+            color=theme.colour("label", theme.CLASSES, "top"),
             tooltip=["label:N", alt.Tooltip("clients:Q", format=",")],
         )
     )
@@ -285,11 +252,9 @@ def reliability(y: np.ndarray, scores: np.ndarray) -> Any:
     data = pd.DataFrame(
         {"score": said / size, "fraud": fraud / size, "low": low, "high": high, "clients": clients}
     )[clients > 0]
-    base = alt.Chart(data, height=300).encode(
-        x=alt.X("score:Q", title="Score", scale=_UNIT, axis=theme.PERCENT)
-    )
+    base = alt.Chart(data, height=300).encode(theme.share(alt.X, "score", "Score"))
     points = base.mark_line(point={"color": theme.FRAUD, "size": 70}, color=theme.FRAUD).encode(
-        y=alt.Y("fraud:Q", title="Share that are fraud", scale=_UNIT, axis=theme.PERCENT),
+        y=theme.share(alt.Y, "fraud", "Share that are fraud"),
         tooltip=[
             alt.Tooltip("score:Q", format=".1%"),
             alt.Tooltip("fraud:Q", format=".1%"),

@@ -7,14 +7,14 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from fraudlab.charts.theme import DEEP_BLUE, FRAUD, LEGIT, MUTED, NEUTRAL
+from fraudlab.charts.theme import DEEP_BLUE, FRAUD, INK, LEGIT, MUTED, NEUTRAL
 from fraudlab.insider.graphs.anomalies import Anomaly, same_edge
 from fraudlab.insider.graphs.graph import Edge, Graph
 
 type Point = tuple[float, float]
 # Outline, fill and text of a vertex; an edge takes the outline. `usual` is what the example does otherwise.
 LOOKS = {
-    "same": (NEUTRAL, "#F1F4F8", "#1B2430"),
+    "same": (NEUTRAL, "#F1F4F8", INK),
     "usual": (LEGIT, DEEP_BLUE, "#FFFFFF"),
     "changed": (FRAUD, FRAUD, "#FFFFFF"),
     "missing": (FRAUD, "#FDF1E9", "#A8440A"),
@@ -62,9 +62,8 @@ def layout(count: int, edges: Sequence[Edge]) -> tuple[list[tuple[int, int]], se
         children[vertex] = list(dict.fromkeys(near))
         order += children[vertex]
     common = Counter(edge[2] for edge in edges)
-    ordinary = {
-        frozenset(edge[:2]): common[edge[2]] for edge in edges
-    }  # breaks ties: `next` goes straight on
+    # Breaks ties, so that `next` goes straight on.
+    ordinary = {frozenset(edge[:2]): common[edge[2]] for edge in edges}
     height: dict[int, int] = {}
     for vertex in reversed(order):
         height[vertex] = 1 + max((height[child] for child in children[vertex]), default=0)

@@ -1,5 +1,6 @@
 """The sampler × classifier heat map, and what a sampler does to the rows."""
 
+from functools import partial
 from typing import Any
 
 import altair as alt
@@ -24,7 +25,6 @@ _SHORT = {
     "classic_boosting": "Boosting",
     "neural": "Neural net",
 }
-_INK = "#1B2430"
 
 
 def _cells(grid: Grid, metric: str) -> pd.DataFrame:
@@ -49,16 +49,10 @@ def heat_map(grid: Grid, metric: str, selectable: bool = False) -> Any:
     low, high = data["value"].quantile([0.15, 1])  # a few disasters must not wash out the rest
     data["shade"] = ((data["value"] - low) / max(high - low, 0.01)).clip(0, 1).fillna(-1)
     data["best"] = data["value"] == high
-    axis: dict[str, Any] = {
-        "ticks": False,
-        "domain": False,
-        "labelFontSize": 12,
-        "labelLimit": 200,
-        "labelFlush": False,
-    }
+    axis = partial(alt.Axis, ticks=False, domain=False, labelFontSize=12, labelLimit=200, labelFlush=False)
     base = alt.Chart(data, height=38 * len(SAMPLERS)).encode(
-        x=alt.X("column:N", title=None, sort=None, axis=alt.Axis(orient="top", labelAngle=0, **axis)),
-        y=alt.Y("row:N", title=None, sort=None, axis=alt.Axis(**axis)),
+        x=alt.X("column:N", title=None, sort=None, axis=axis(orient="top", labelAngle=0)),
+        y=alt.Y("row:N", title=None, sort=None, axis=axis()),
         tooltip=[
             alt.Tooltip("row:N", title="Sampler"),
             alt.Tooltip("title:N", title="Classifier"),
@@ -68,7 +62,7 @@ def heat_map(grid: Grid, metric: str, selectable: bool = False) -> Any:
     ramp = alt.Color("shade:Q", scale=alt.Scale(domain=[0, 1], range=list(theme.HEAT_RAMP)), legend=None)
     fill = alt.when("datum.shade >= 0").then(ramp).otherwise(alt.value(f"{theme.NEUTRAL}30"))
     tiles = base.mark_rect(cornerRadius=5, style="halo", strokeWidth=3).encode(fill=fill)
-    ink = alt.value(alt.expr(f"datum.shade >= 0 ? '{_INK}' : '{theme.MUTED}'"))
+    ink = alt.value(alt.expr(f"datum.shade >= 0 ? '{theme.INK}' : '{theme.MUTED}'"))
     weight = alt.expr("datum.best ? 800 : 500")
     values = base.mark_text(fontSize=13, dy=-6, fontWeight=weight).encode(text="text:N", color=ink)
     spreads = base.mark_text(fontSize=10.5, dy=8).encode(text="spread:N", color=ink)

@@ -103,8 +103,9 @@ def _map(box: Box, interactive: bool, width: int, letters: int) -> Any:
         layer("names", "from_x", "from_y").mark_rule(**line).encode(x2="to_x:Q", y2="to_y:Q"),
         *written(layer("names"), "name"),
     ]
+    size: dict[str, Any] = {"width": width, "height": round(width * HEIGHT / WIDTH)}
     if not interactive:
-        return alt.layer(*layers, width=width, height=round(width * HEIGHT / WIDTH))
+        return alt.layer(*layers, **size)
     # Only the client nearest to the pointer becomes a mark, so thousands cost the browser little.
     distance = "hypot(scale('x', datum.x) - pointer[0], scale('y', datum.y) - pointer[1])"
     nearest = (
@@ -118,11 +119,8 @@ def _map(box: Box, interactive: bool, width: int, letters: int) -> Any:
         "!pointer || pointer[0] < width * 0.3 ? 'left' : pointer[0] > width * 0.7 ? 'right' : 'center'"
     )
     ring = nearest.mark_point(size=(2 * REACH) ** 2, fill="transparent", cursor="pointer", opacity=1, **line)
-    layers += [
-        *written(nearest, "words", dy=alt.expr("pointer && pointer[1] < 40 ? 24 : -22"), align=side),
-        ring.add_params(*_selections()),
-    ]
-    return alt.layer(*layers, width=width, height=round(width * HEIGHT / WIDTH))
+    words = written(nearest, "words", dy=alt.expr("pointer && pointer[1] < 40 ? 24 : -22"), align=side)
+    return alt.layer(*layers, *words, ring.add_params(*_selections()), **size)
 
 
 def _selections() -> tuple[Any, ...]:

@@ -63,16 +63,11 @@ def _out_of_fold(study: Study) -> tuple[Any, Any]:
     return y, study.decision.scores.values[rows]
 
 
-def _importance(study: Study) -> Any:
-    top = study.importance[:15]
-    return summaries.shares(top["feature"], top["share"], "Share of the effect on scores")
-
-
 CHARTS: dict[str, Callable[[Study], Any]] = {
     "precision_recall": lambda study: curves.precision_recall(study.curve(study.decision, audit=study.audit)),
     "roc": lambda study: curves.roc(study.curve(study.decision, audit=study.audit)),
     "scores": lambda study: curves.score_histogram(*_out_of_fold(study), study.decision.cutoff.threshold),
     "reliability": lambda study: curves.reliability(*_out_of_fold(study)),
-    "importance": _importance,
+    "importance": lambda study: summaries.importance(study.importance[:15]),
     "eps": lambda study: summaries.sweep(study.sweep_scores, study.cut_eps),
 }

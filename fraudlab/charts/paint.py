@@ -1,18 +1,16 @@
 """What colour each client gets on the map."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from PIL import ImageColor
 
 from fraudlab.charts import theme
+from fraudlab.clusters.profile import number
 from fraudlab.data.cells import to_text
 from fraudlab.data.names import distinct
-
-if TYPE_CHECKING:
-    from fraudlab.study import Study
+from fraudlab.study import Study
 
 STEPS = 40
 # Each colouring, with the stages that it reads.
@@ -39,7 +37,10 @@ class Paint:
 
 def paint(study: Study, colouring: str) -> Paint:
     if colouring == "Label":  # with the verdicts that are learned from
-        return by_label(np.where(study.labels >= 0, study.labels, study.table.labels))
+        levels = np.array([0, 2, 1], np.uint8).take(
+            np.where(study.labels >= 0, study.labels, study.table.labels)
+        )
+        return named(levels, ("Legitimate", "Unlabelled", "Fraud"), [theme.LEGIT, theme.NEUTRAL, theme.FRAUD])
     if colouring == "Cluster":
         return _by_group(study.clusters.labels, "In no cluster")
     if colouring == "Ring":
@@ -54,18 +55,9 @@ def paint(study: Study, colouring: str) -> Paint:
         return _ramp(study.decision.scores.values, theme.FRAUD_RAMP, ["Score 0%", "50%", "100%"], "")
     if colouring == "Anomaly":
         return by_column(pd.Series(study.anomaly))
-    outcome = (
-        np.array([[0, 0], [1, 3], [4, 2]], np.uint8)
-        .ravel()
-        .take(2 * (study.labels + 1) + study.decision.flagged)
-    )
+    outcome = np.array([0, 0, 1, 3, 4, 2], np.uint8).take(2 * (study.labels + 1) + study.decision.flagged)
     names = ("Test or unlabelled", "Cleared", "Caught", "Wrongly flagged", "Missed")
     return named(outcome, names, [theme.NEUTRAL, theme.LEGIT, theme.FRAUD, theme.YELLOW, theme.ACCENT])
-
-
-def by_label(labels: np.ndarray) -> Paint:
-    levels = np.array([0, 2, 1], np.uint8).take(labels)
-    return named(levels, ("Legitimate", "Unlabelled", "Fraud"), [theme.LEGIT, theme.NEUTRAL, theme.FRAUD])
 
 
 def by_column(values: pd.Series) -> Paint:
@@ -74,14 +66,8 @@ def by_column(values: pd.Series) -> Paint:
     sample = sample.iloc[:: max(1, len(sample) // 20_000)]
     if values.dtype.kind in "iufM" and sample.nunique() > 2:
         marks = sample.quantile(np.linspace(0, 1, STEPS), interpolation="lower")
-        names = [
-            f"{mark:%Y-%m-%d}"
-            if values.dtype.kind == "M"
-            else f"{mark:,.0f}"
-            if abs(mark) >= 100
-            else f"{mark:.3g}"
-            for mark in marks.iloc[[0, STEPS // 2, -1]]
-        ]
+        spelled = "{:%Y-%m-%d}".format if values.dtype.kind == "M" else number
+        names = [spelled(mark) for mark in marks.iloc[[0, STEPS // 2, -1]]]
         edges, numbers = (
             v.to_numpy("datetime64[us]" if values.dtype.kind == "M" else float) for v in (marks, values)
         )

@@ -14,7 +14,6 @@ from fraudlab.clusters.traits import shorten
 
 BINS = 20
 GROUP, EVERYONE = "This group", "All clients"
-_WHO = alt.Scale(domain=[GROUP, EVERYONE], range=[theme.ACCENT, theme.NEUTRAL + "66"])
 
 
 def distribution(contrast: Contrast) -> Any:
@@ -59,12 +58,8 @@ def timeline(found: Timeline) -> Any:
     periods = found.periods.assign(
         **{edge: found.periods[edge].dt.strftime("%Y-%m-%dT%H:%M:%SZ") for edge in ("start", "end")}
     )
-    data = pd.concat(
-        [
-            periods.assign(who=who, share=periods[name])
-            for who, name in ((EVERYONE, "overall"), (GROUP, "inside"))
-        ]
-    )
+    sides = {EVERYONE: periods["overall"], GROUP: periods["inside"]}
+    data = pd.concat(periods.assign(who=who, share=share) for who, share in sides.items())
     return Filled(_timeline, (), {"periods": data})
 
 
@@ -79,7 +74,7 @@ def _timeline() -> Any:
             x2="end:T",
             y=alt.Y("share:Q", title=None, axis=alt.Axis(format="%", tickCount=3)),
             y2=alt.datum(0),
-            color=alt.Color("who:N", scale=_WHO, legend=None),
+            color=theme.colour("who", {GROUP: theme.ACCENT, EVERYONE: theme.NEUTRAL + "66"}),
             tooltip=[
                 alt.Tooltip("utcyearmonthdate(start):T", title="From"),
                 alt.Tooltip("clients:Q", title="Members", format=","),

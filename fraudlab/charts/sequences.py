@@ -11,7 +11,7 @@ from fraudlab.charts import theme
 MOST_POINTS = 1500
 
 
-def timeline(blocks: pd.DataFrame, chosen: int, height: int = 300) -> Any:
+def timeline(blocks: pd.DataFrame, chosen: int) -> Any:
     """One user's scores and threshold, over bands for labelled masquerades. `pick` holds a clicked block."""
     stretch = np.arange(len(blocks)) * MOST_POINTS // len(blocks)  # a long stream keeps each stretch's peak
     shown = blocks.index.isin(blocks.groupby(stretch)["score"].idxmax()) | (blocks["block"] == chosen)
@@ -21,16 +21,16 @@ def timeline(blocks: pd.DataFrame, chosen: int, height: int = 300) -> Any:
     axis = alt.Axis(format=",d", tickMinStep=1, tickCount=10, grid=False)
     x = alt.X("block:Q", title="Block", scale=alt.Scale(domain=edges, nice=False, zero=False), axis=axis)
     base = alt.Chart().encode(x=x, y=alt.Y("score:Q", title="Score (higher is stranger)"))
-    colours = alt.Scale(domain=["Not flagged", "Flagged"], range=[theme.LEGIT, theme.FRAUD])
+    colours = {"Not flagged": theme.LEGIT, "Flagged": theme.FRAUD}
     points = base.mark_circle(size=60 if len(data) < 300 else 18, opacity=1, cursor="pointer").encode(
-        color=alt.Color("state:N", scale=colours, legend=alt.Legend(title=None, orient="top", offset=4)),
+        color=theme.colour("state", colours, "top", offset=4),
         tooltip=[alt.Tooltip("block:Q", format=","), alt.Tooltip("score:Q", format=".2f")],
     )
     pick = alt.selection_point(name="pick", fields=["block"], nearest=True, toggle=False)
     ring = base.transform_filter(alt.datum.block == chosen).mark_point(size=260, color=theme.MUTED, opacity=1)
     line = base.mark_line(color=theme.NEUTRAL, strokeWidth=1.3)
     threshold = _threshold(float(blocks["threshold"].iloc[0]))
-    return alt.layer(_bands(), *threshold, line, ring, points.add_params(pick), data=data, height=height)
+    return alt.layer(_bands(), *threshold, line, ring, points.add_params(pick), data=data, height=300)
 
 
 def _bands() -> Any:

@@ -8,7 +8,7 @@ import pandas as pd
 from fraudlab.charts import theme
 from fraudlab.charts.export import Filled
 
-_SWEPT = ["Precision", "Recall", "F1"]
+_SWEPT = {"Precision": theme.LEGIT, "Recall": theme.GOOD, "F1": theme.ACCENT}
 _TICKS = [float(f"{digit}e{power}") for power in range(-4, 4) for digit in (1, 3)]
 
 
@@ -19,7 +19,6 @@ def sweep(scores: pd.DataFrame, eps: float) -> Any:
 
 
 def _sweep() -> Any:
-    colours = alt.Scale(domain=_SWEPT, range=[theme.LEGIT, theme.GOOD, theme.ACCENT])
     lines = (
         alt.Chart(alt.NamedData("sweep"), height=170)
         .transform_fold([*_SWEPT], as_=["measure", "value"])
@@ -31,17 +30,8 @@ def _sweep() -> Any:
                 scale=alt.Scale(type="log", nice=False),
                 axis=alt.Axis(grid=False, format="~g", values=_TICKS, labelOverlap=True),
             ),
-            y=alt.Y(
-                "value:Q",
-                title=None,
-                scale=alt.Scale(domain=[0, 1]),
-                axis=alt.Axis(format="%", values=[0, 0.5, 1]),
-            ),
-            color=alt.Color(
-                "measure:N",
-                scale=colours,
-                legend=alt.Legend(title=None, orient="bottom", offset=2, padding=0),
-            ),
+            y=alt.Y("value:Q", title=None, scale=theme.UNIT, axis=alt.Axis(format="%", values=[0, 0.5, 1])),
+            color=theme.colour("measure", _SWEPT, "bottom", offset=2, padding=0),
             tooltip=[alt.Tooltip("eps:Q", format=".3~g"), "measure:N", alt.Tooltip("value:Q", format=".1%")],
         )
     )
@@ -50,14 +40,16 @@ def _sweep() -> Any:
     ).encode(x="eps:Q")
 
 
-def shares(names: Any, values: Any, title: str, colour: str = theme.LEGIT) -> Any:
-    """Horizontal bars of shares, in the order given."""
-    data = pd.DataFrame({"name": list(names), "share": list(values)})
+def importance(top: pd.DataFrame, ticks: int = 5) -> Any:
+    """A bar for each of these rows of `Study.importance`."""
+    data = pd.DataFrame({"name": top["feature"], "share": top["share"]})
     return (
         alt.Chart(data, height=24 * len(data) + 60)
-        .mark_bar(color=colour, cornerRadiusEnd=3)
+        .mark_bar(color=theme.LEGIT, cornerRadiusEnd=3)
         .encode(
-            x=alt.X("share:Q", title=title, axis=theme.PERCENT),
+            x=alt.X(
+                "share:Q", title="Share of the effect on scores", axis=alt.Axis(format="%", tickCount=ticks)
+            ),
             y=alt.Y("name:N", title=None, sort=None, axis=alt.Axis(labelLimit=280, labelOverlap=False)),
             tooltip=["name:N", alt.Tooltip("share:Q", format=".1%")],
         )
@@ -68,15 +60,13 @@ def class_balance(fraud: int, legitimate: int, unlabelled: int) -> Any:
     """One bar, parted by label."""
     names = [f"Fraud: {fraud:,}", f"Legitimate: {legitimate:,}", f"Unlabelled: {unlabelled:,}"]
     data = pd.DataFrame({"label": names, "clients": [fraud, legitimate, unlabelled], "order": range(3)})
-    colours = alt.Scale(domain=names, range=[theme.FRAUD, theme.LEGIT, theme.NEUTRAL])
+    colours = dict(zip(names, [theme.FRAUD, theme.LEGIT, theme.NEUTRAL], strict=True))
     return (
         alt.Chart(data, height=70)
         .mark_bar(size=22, cornerRadius=3)
         .encode(
             x=alt.X("clients:Q", stack="normalize", axis=None),
-            color=alt.Color(
-                "label:N", scale=colours, legend=alt.Legend(title=None, orient="bottom", offset=4)
-            ),
+            color=theme.colour("label", colours, "bottom", offset=4),
             order="order:Q",
             tooltip=["label:N"],
         )

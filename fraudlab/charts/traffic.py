@@ -26,8 +26,7 @@ def timeline(hours: pd.DataFrame, windows: dict[str, tuple[pd.Timestamp, pd.Time
     data = hours[["requests", "errors"]].groupby([starts, part.rename("part")]).sum().reset_index()
     data["end"] = data["hour"] + pd.Timedelta(hours=step)
     data["when"] = data["hour"].dt.strftime("%d %b %Y, %H:%M UTC")
-    parts = [name for name in _PARTS if name in set(part)]
-    legend = alt.Legend(title=None, orient="right", offset=8) if parts[1:] else None
+    parts = {name: colour for name, colour in _PARTS.items() if name in set(part)}
     return (
         alt.Chart(data, height=150)
         .mark_rect()
@@ -38,9 +37,7 @@ def timeline(hours: pd.DataFrame, windows: dict[str, tuple[pd.Timestamp, pd.Time
             x2="end:T",
             y=alt.Y("requests:Q", title=f"Per {_STEPS[step]}"),
             y2=alt.datum(0),
-            color=alt.Color(
-                "part:N", scale=alt.Scale(domain=parts, range=[_PARTS[p] for p in parts]), legend=legend
-            ),
+            color=theme.colour("part", parts, "right" if len(parts) > 1 else None, offset=8),
             tooltip=["when:N", alt.Tooltip("requests:Q", format=","), alt.Tooltip("errors:Q", format=",")],
         )
     )
@@ -75,12 +72,7 @@ def verticals(shares: pd.DataFrame, summary: pd.DataFrame) -> Any:
         alt.Chart(summary[["fraud", "labelled", "fraud_share"]].assign(row=rows), height=height, width=150)
         .mark_bar(color=theme.FRAUD, cornerRadiusEnd=3)
         .encode(
-            x=alt.X(
-                "fraud_share:Q",
-                title="Fraud",
-                scale=alt.Scale(domain=[0, 1]),
-                axis=alt.Axis(format="%", tickCount=2),
-            ),
+            x=alt.X("fraud_share:Q", title="Fraud", scale=theme.UNIT, axis=alt.Axis(format="%", tickCount=2)),
             y=y.scale(domain=rows).axis(None),
             tooltip=["fraud:Q", "labelled:Q"],
         )
@@ -97,14 +89,14 @@ def search(steps: pd.DataFrame) -> Any:
             "use": np.where(steps["fraud_uses_more"], "More by fraud", "Less by fraud"),
         }
     )
-    colours = alt.Scale(domain=["More by fraud", "Less by fraud"], range=[theme.FRAUD, theme.LEGIT])
+    colours = {"More by fraud": theme.FRAUD, "Less by fraud": theme.LEGIT}
     return (
         alt.Chart(data, height=262)
         .mark_bar(cornerRadiusEnd=3)
         .encode(
             x=alt.X("precision:Q", title="Average precision so far", axis=theme.PERCENT),
             y=alt.Y("endpoint:N", title=None, sort=None, axis=alt.Axis(labelLimit=200, **_EVERY_LABEL)),
-            color=alt.Color("use:N", scale=colours, legend=alt.Legend(title=None, orient="bottom", offset=0)),
+            color=theme.colour("use", colours, "bottom", offset=0),
             tooltip=["endpoint:N", alt.Tooltip("precision:Q", format=".1%")],
         )
     )
@@ -113,7 +105,7 @@ def search(steps: pd.DataFrame) -> Any:
 def learning_curve(curve: pd.DataFrame) -> Any:
     """Average precision against the number of training clients."""
     names = {"seen": "Trained on", "unseen": "Out of fold"}
-    colours = alt.Scale(domain=list(names.values()), range=[theme.NEUTRAL, theme.GOOD])
+    colours = {"Trained on": theme.NEUTRAL, "Out of fold": theme.GOOD}
     return (
         alt.Chart(curve.rename(columns=names).melt("clients", var_name="on"), height=262)
         .mark_line(point=True)
@@ -124,8 +116,8 @@ def learning_curve(curve: pd.DataFrame) -> Any:
                 scale=alt.Scale(type="log", nice=False),
                 axis=alt.Axis(grid=False),
             ),
-            y=alt.Y("value:Q", title="Average precision", scale=alt.Scale(domain=[0, 1]), axis=theme.PERCENT),
-            color=alt.Color("on:N", scale=colours, legend=alt.Legend(title=None, orient="bottom", offset=0)),
+            y=theme.share(alt.Y, "value", "Average precision"),
+            color=theme.colour("on", colours, "bottom", offset=0),
             tooltip=["clients:Q", "on:N", alt.Tooltip("value:Q", format=".1%")],
         )
     )
@@ -143,8 +135,6 @@ def plane(points: pd.DataFrame) -> Any:
         .encode(
             x=alt.X("x:Q", title="First component", axis=bare, scale=alt.Scale(zero=False)),
             y=alt.Y("y:Q", title="Second component", axis=bare, scale=alt.Scale(zero=False)),
-            color=alt.Color(
-                "label:N", scale=theme.CLASSES, legend=alt.Legend(title=None, orient="bottom", offset=0)
-            ),
+            color=theme.colour("label", theme.CLASSES, "bottom", offset=0),
         )
     )

@@ -41,11 +41,11 @@ def trend(shares: pd.DataFrame, height: int = 220) -> Any:
     )
 
 
-def sizes(dates: list[str], clients: list[int], height: int = 150) -> Any:
+def sizes(dates: list[str], clients: list[int]) -> Any:
     frame = pd.DataFrame({"run": _days(dates), "Clients": clients})
     base = alt.Chart(frame).encode(x=_runs(), y=alt.Y("Clients:Q", axis=alt.Axis(tickCount=4)))
     bars = base.mark_bar(color=theme.ACCENT, size=min(40, 300 // max(len(dates), 1)))
-    return alt.layer(bars, base.mark_text(style="ink", dy=-7).encode(text="Clients:Q"), height=height)
+    return alt.layer(bars, base.mark_text(style="ink", dy=-7).encode(text="Clients:Q"), height=200)
 
 
 def run_map(marks: pd.DataFrame, names: dict[int, str], box: Box | None) -> Any:

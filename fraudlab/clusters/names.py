@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Sequence
 from itertools import chain
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -13,9 +12,7 @@ from fraudlab.clusters.profile import number
 from fraudlab.clusters.traits import WORDED, Index, Trait, index_of, shorten, surprise
 from fraudlab.data.times import seconds
 from fraudlab.runtime.cache import kept
-
-if TYPE_CHECKING:
-    from fraudlab.study import Study
+from fraudlab.study import Study
 
 LONGEST = 38
 CANDIDATES = 14

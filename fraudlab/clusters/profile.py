@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -10,9 +9,7 @@ import pandas as pd
 from fraudlab.clusters.creation import IdRun, Timeline, id_runs, some
 from fraudlab.clusters.traits import WORDED, Index, Trait, index_of, shorten, surprise, worded
 from fraudlab.data.splits import thin
-
-if TYPE_CHECKING:
-    from fraudlab.study import Study
+from fraudlab.study import Study
 
 SAMPLE = 1_000  # members whose text and values are read
 CANDIDATES = 250  # among whom the typical members are found

@@ -1,22 +1,13 @@
-"""A study's rings for people: their names, and who in one shares what."""
-
-from typing import TYPE_CHECKING
+"""Who in a group shares what."""
 
 import numpy as np
 import pandas as pd
 
-from fraudlab.clusters.names import group_names
 from fraudlab.data.splits import thin
 from fraudlab.features.link_graph import HUB
-
-if TYPE_CHECKING:
-    from fraudlab.study import Study
+from fraudlab.study import Study
 
 DRAWN = 60  # clients
-
-
-def ring_names(study: Study, rings: np.ndarray, quote: bool = True) -> list[str]:
-    return list(group_names(study, study.rings.ring, rings.tolist(), "Ring", quote).values())
 
 
 def sharing(study: Study, rows: np.ndarray) -> pd.DataFrame:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from decimal import ROUND_FLOOR, Context
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -17,9 +16,7 @@ from fraudlab.data.table import Written
 from fraudlab.data.times import ISO
 from fraudlab.errors import UserError
 from fraudlab.metrics import Confusion
-
-if TYPE_CHECKING:
-    from fraudlab.study import Study
+from fraudlab.study import Study
 
 MOST_CONDITIONS = 4
 FEWEST_MEMBERS = 5

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,9 +14,7 @@ from fraudlab.data.roles import Roles
 from fraudlab.data.splits import thin
 from fraudlab.features.traces import READ, template
 from fraudlab.runtime.cache import kept
-
-if TYPE_CHECKING:
-    from fraudlab.study import Study
+from fraudlab.study import Study
 
 INDEXED = 20_000  # rows
 MOST_NUMBERS = 200  # columns

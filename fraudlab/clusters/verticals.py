@@ -18,9 +18,7 @@ class Verticals:
     summary: pd.DataFrame  # vertical, clients, labelled, fraud, fraud_share, endpoints
 
 
-def find_verticals(
-    counts: pd.DataFrame, y: np.ndarray | None = None, k: int = 20, seed: int = 0
-) -> Verticals:
+def find_verticals(counts: pd.DataFrame, y: np.ndarray, k: int = 20, seed: int = 0) -> Verticals:
     """Group clients by their mix of requests. `y` (1, 0, or anything else for unknown) only describes groups.
 
     On raw counts a few giants take every centre. Square roots of shares ignore volume, and give rarely used
@@ -36,7 +34,6 @@ def find_verticals(
     found = KMeans(k, n_init=3, random_state=seed).fit(fitted).predict(points)
     labels = 1 + np.argsort(np.argsort(-np.bincount(found), kind="stable"))[found]
     typical = pd.DataFrame(shares, columns=counts.columns).groupby(labels).mean().astype(float)
-    y = np.full(len(labels), -1) if y is None else y
     members = pd.DataFrame(
         {"vertical": labels, "clients": 1, "labelled": np.isin(y, (0, 1)), "fraud": y == 1}
     )

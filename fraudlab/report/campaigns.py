@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fraudlab.clusters.names import cluster_names
+from fraudlab.clusters import ranking
 from fraudlab.clusters.profile import describe
-from fraudlab.clusters.rings import ring_names
 from fraudlab.clusters.traits import shorten
 from fraudlab.data.standing import Standing
 from fraudlab.models.thresholds import top
@@ -25,8 +24,7 @@ LISTED = 20
 @dataclass(frozen=True)
 class LeadingCluster:
     rank: int
-    name: str
-    record: dict[Any, Any]  # its row of the cluster table
+    record: dict[Any, Any]  # its row of the cluster table, with its name
     period: str
     headline: str
     traits: list[str]
@@ -37,34 +35,25 @@ class LeadingCluster:
 
 def leading(study: Study, include_clients: bool) -> list[LeadingCluster]:
     """The flagged clusters that hold the most fraud; if none is flagged, those that come closest."""
-    table = study.cluster_table
+    table = ranking.clusters(study, include_clients).table
     table = table[table["flagged"]] if table["flagged"].any() else table
-    records = table.sort_values(["fraud", "size"], ascending=False, kind="stable")[:SHOWN].to_dict("records")
-    clusters = [record["cluster"] for record in records]
-    names = cluster_names(study, clusters, quote=include_clients)
-    return [
-        _campaign(study, rank, names[record["cluster"]], record, include_clients)
-        for rank, record in enumerate(records, 1)
-    ]
+    records = table[:SHOWN].to_dict("records")
+    return [_campaign(study, rank, record, include_clients) for rank, record in enumerate(records, 1)]
 
 
 def rings(study: Study, include_clients: bool) -> Grid | None:
     """The largest rings, and the largest of those that nobody has labelled."""
-    found = study.rings
-    labelled, fraud = (
-        np.bincount(found.ring + 1, mask)[1:] for mask in (study.labels >= 0, study.labels == 1)
-    )
     new = unreviewed_rings(study)[: SHOWN // 2]
-    shown = np.r_[new, np.setdiff1d(np.arange(len(labelled)), new)][:SHOWN]
+    shown = np.r_[new, np.setdiff1d(np.arange(len(study.rings.sizes)), new)][:SHOWN]
     cells = [
         [
-            name,
-            f"{found.sizes[ring]:,}",
-            f"{fraud[ring]:,.0f} of {labelled[ring]:,.0f}" if labelled[ring] else "No labels",
+            ring.name,
+            f"{ring.size:,}",
+            f"{ring.fraud:,} of {ring.labelled:,}" if ring.labelled else "No labels",
         ]
-        for ring, name in zip(shown, ring_names(study, shown, include_clients), strict=True)
+        for ring in ranking.rings(study, include_clients, shown).table.itertuples()
     ]
-    return Grid(["Ring", "Clients", "Known fraud"], cells, found.sentences(shown)) if cells else None
+    return Grid(["Ring", "Clients", "Known fraud"], cells, study.rings.sentences(shown)) if cells else None
 
 
 def listed(study: Study, verdicts: Standing) -> Grid | None:
@@ -81,9 +70,7 @@ def listed(study: Study, verdicts: Standing) -> Grid | None:
     return Grid(["Client", "Text", "Score"], cells, study.reasons(rows), labels=2)
 
 
-def _campaign(
-    study: Study, rank: int, name: str, record: dict[Any, Any], include_clients: bool
-) -> LeadingCluster:
+def _campaign(study: Study, rank: int, record: dict[Any, Any], include_clients: bool) -> LeadingCluster:
     rows, time = np.flatnonzero(study.clusters.labels == record["cluster"]), study.roles.time
     inputs = (study.key("table"), study.key("clusters"), study.key("rings"), record["cluster"])
     profile = kept("report profiles", inputs, lambda: describe(study, rows))
@@ -91,7 +78,6 @@ def _campaign(
     frauds = rows[study.test[rows] & (study.table.labels[rows] == 1)] if not study.shortage else rows[:0]
     return LeadingCluster(
         rank,
-        name,
         record,
         period(study.table.frame[time].iloc[rows]) if time else "",
         headline,

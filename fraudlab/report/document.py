@@ -19,6 +19,7 @@ from fraudlab.models.ensembles import METHODS
 from fraudlab.models.estimate import Estimate
 from fraudlab.report import audit, campaigns, decision, evidence, pictures, words
 from fraudlab.report.brief import brief
+from fraudlab.review.audit import estimate_of
 from fraudlab.runtime import progress
 from fraudlab.runtime.digest import digest, file_sha256
 from fraudlab.runtime.home import atomic
@@ -50,11 +51,10 @@ def render(study: Study, options: Options | None = None, refits: evidence.Refits
     options = options or Options()
     now = _verdicts(study, options)
     sample, facts = audit_in(study.table, now), _about(study, options)
-    estimate = Estimate.of(sample, None if study.shortage else study.decision.flagged)
+    estimate = estimate_of(study, sample)
     if study.shortage or _is_graded(study):
-        facts |= {"audit": estimate and audit.summary(estimate)} | (
-            {} if study.shortage else _results(study, refits)
-        )
+        facts["audit"] = estimate and audit.summary(estimate)
+        facts |= {} if study.shortage else _results(study, refits)
     else:
         facts |= _audited_results(study, sample, estimate)
     facts["brief"] = first = brief(study, now.project, options.include_clients)
@@ -115,11 +115,7 @@ def _verdicts(study: Study, options: Options) -> Standing:
 def _about(study: Study, options: Options) -> dict[str, Any]:
     """What any table's report holds. The table's own warnings quote cells, so they count as client text."""
     s, labels, time = study.settings, study.table.labels, study.roles.time
-    files = [
-        path
-        for path in (study.source, study.own_vectors, study.test_source, study.links_file)
-        if isinstance(path, Path)
-    ]
+    files = (study.source, study.own_vectors, study.test_source, study.links_file)
     short = {name: Path(path).name for name in FILES if (path := getattr(s, name))}
     hidden = () if options.include_clients else study.table.warnings
     return {
@@ -136,7 +132,7 @@ def _about(study: Study, options: Options) -> dict[str, Any]:
         "notes": [note[:300] for note in study.warnings if note not in hidden][:20],
         "hidden_notes": len(hidden),
         "toml": s.replace(**short).to_toml(),
-        "digests": [(path.name, file_sha256(path).hex()) for path in files],
+        "digests": [(path.name, file_sha256(path).hex()) for path in files if isinstance(path, Path)],
     }
 
 

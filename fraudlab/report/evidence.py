@@ -11,7 +11,15 @@ from fraudlab.report.words import count, percent
 from fraudlab.runtime import progress
 from fraudlab.study import Study
 
-SHARES = ("Accuracy", "Precision", "Recall", "F1", "Average precision")
+SHARES = (
+    "Accuracy",
+    "Precision",
+    "Recall",
+    "F1",
+    "Average precision",
+    comparison.AT_REAL_RATE,
+    "F1 of clusters alone",
+)
 FEWEST_FRAUDS = 10  # a slice with fewer is shown, but never named as the weak spot
 
 
@@ -108,21 +116,25 @@ def harder_splits(splits: pd.DataFrame) -> str:
 
 
 def grid(table: pd.DataFrame, labels: int = 1) -> Grid:
-    """A comparison table spelled out, each pair of bounds as one column."""
-    columns = {}
-    for name in table:
-        if name.endswith(" low"):
-            bounds = zip(table[name], table[name.removesuffix("low") + "high"], strict=True)
-            columns[f"{name.removesuffix(' low')}, 95% interval"] = [
-                "" if pd.isna(low) else f"{low:.1%} – {high:.1%}" for low, high in bounds
-            ]
-        elif name != "Note" and not name.endswith(" high"):
-            columns[name] = [_cell(name, value) for value in table[name]]
+    """A comparison table spelled out."""
+    shown = with_intervals(table).drop(columns="Note", errors="ignore")
+    rows = [[cell(name, value) for name, value in record.items()] for record in shown.to_dict("records")]
     notes = table["Note"].fillna("").tolist() if "Note" in table else [""] * len(table)
-    return Grid(list(columns), [list(row) for row in zip(*columns.values(), strict=True)], notes, labels)
+    return Grid(list(shown), rows, notes, labels)
 
 
-def _cell(column: str, value: object) -> str:
+def with_intervals(table: pd.DataFrame) -> pd.DataFrame:
+    """Each pair of bounds, such as "F1 low" and "F1 high", as one column of text."""
+    shown = table.copy()
+    for name in [column.removesuffix(" low") for column in table if column.endswith(" low")]:
+        bounds = zip(shown[f"{name} low"], shown.pop(f"{name} high"), strict=True)
+        shown[f"{name} low"] = ["" if pd.isna(low) else f"{low:.1%} – {high:.1%}" for low, high in bounds]
+        shown = shown.rename(columns={f"{name} low": f"{name}, 95% interval"})
+    return shown
+
+
+def cell(column: str, value: object) -> str:
+    """One cell of a comparison table, as the pages and the report spell it."""
     if isinstance(value, str):
         return value
     if pd.isna(value):

@@ -16,7 +16,6 @@ from fraudlab.metrics import Confusion, Curve
 from fraudlab.runtime.cache import kept
 from fraudlab.study import Study
 
-_INK = "#1B2430"
 _SIDES = 0.036 * np.array([(1, 1), (-1, 1), (1, -1), (-1, -1), (0, 1.5), (0, -1.5), (1.5, 0), (-1.5, 0)])
 
 
@@ -45,8 +44,8 @@ def _badges(canvas: Canvas, cluster: np.ndarray, numbered: list[int]) -> list[An
         rows.append((*(spots[-1] * size + (left, bottom)), *centre, str(rank)))
     at = alt.Chart(pd.DataFrame(rows, columns=["x", "y", "x2", "y2", "rank"])).encode(x="x:Q", y="y:Q")
     return [
-        at.mark_rule(color=_INK, strokeWidth=1.2).encode(x2="x2:Q", y2="y2:Q"),
-        at.mark_circle(color=_INK, size=440, opacity=1, stroke="white"),
+        at.mark_rule(color=theme.INK, strokeWidth=1.2).encode(x2="x2:Q", y2="y2:Q"),
+        at.mark_circle(color=theme.INK, size=440, opacity=1, stroke="white"),
         at.mark_text(color="white", fontSize=12, fontWeight=700, dy=1).encode(text="rank:N"),
     ]
 
@@ -71,17 +70,8 @@ def trend(shares: pd.DataFrame) -> Markup:
 
 
 def importance(study: Study) -> Markup:
-    top = study.importance[:10]
-    names = [name[:60] for name in top["feature"]]
-    title = "Share of the effect on scores"
-
-    def draw() -> Any:
-        bars = summaries.shares(names, top["share"], title)
-        return bars.encode(
-            x=alt.X("share:Q", title=title, axis=alt.Axis(format="%", tickCount=3))
-        ).properties(width=150, height=250)
-
-    return _drawn("importance", top, draw)
+    top = study.importance[:10].assign(feature=lambda rows: rows["feature"].str[:60])
+    return _drawn("importance", top, lambda: summaries.importance(top, 3).properties(width=150, height=250))
 
 
 def _drawn(name: str, inputs: Any, draw: Callable[[], Any]) -> Markup:

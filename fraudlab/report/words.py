@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from fraudlab.clusters.creation import day
 from fraudlab.metrics import ratio, wilson
 
 
@@ -38,7 +39,7 @@ def period(times: pd.Series) -> str:
     """When the first and the last were created."""
     if times.isna().all():
         return ""
-    first, last = (f"{day.day} {day:%b %Y}" for day in (times.min(), times.max()))
+    first, last = day(times.min()), day(times.max())
     return f"on {first}" if first == last else f"from {first} to {last}"
 
 

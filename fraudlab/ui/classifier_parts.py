@@ -8,8 +8,9 @@ from fraudlab.evaluation import comparison
 from fraudlab.metrics import Confusion, Curve
 from fraudlab.models.classifiers import CLASSIFIERS, entry
 from fraudlab.models.ensembles import Decision
+from fraudlab.models.resampling.registry import SAMPLERS
 from fraudlab.study import Study
-from fraudlab.ui import background, controls, review_audit, session, threshold, widgets
+from fraudlab.ui import background, controls, elements, review_audit, session, threshold, widgets
 from fraudlab.ui.text import say
 
 _SLIDERS = {
@@ -22,11 +23,8 @@ _SLIDERS = {
 
 def model_controls() -> None:
     chosen = session.settings().classifier
-    controls.choice(
-        "classifier",
-        "Classifier",
-        {name: e.title for name, e in CLASSIFIERS.items() if not e.advanced or name == chosen},
-    )
+    usual = {name: e.title for name, e in CLASSIFIERS.items() if not e.advanced or name == chosen}
+    controls.choice("classifier", "Classifier", usual)
     controls.segments("features", "Learn from", controls.BLOCKS)
     for knob in entry(chosen).parameters:
         controls.slider(knob, *_SLIDERS[knob])
@@ -38,14 +36,8 @@ def model_controls() -> None:
 def advanced_controls() -> None:
     with st.expander("Advanced", key="classifier-advanced", on_change="rerun") as advanced:
         if advanced.open:
-            from fraudlab.models.resampling.registry import SAMPLERS
-
-            controls.choice(
-                "classifier",
-                "Any classifier",
-                {name: e.title for name, e in CLASSIFIERS.items()},
-                key="any-classifier",
-            )
+            titles = {name: e.title for name, e in CLASSIFIERS.items()}
+            controls.choice("classifier", "Any classifier", titles, key="any-classifier")
             controls.choice("sampler", "Resampling", dict(SAMPLERS))
             review_audit.incomplete_toggle()
             threshold.fraud_rate_control()
@@ -79,10 +71,10 @@ def live_curve(curve: Curve, counts: Confusion, at: float) -> None:
 
 
 def grid_search() -> None:
-    study = session.study()
-    study = study.replace(
-        **{name: values[0] for name, values in comparison.GRIDS[study.settings.classifier].items()}
-    )
+    if (name := session.settings().classifier) not in comparison.GRIDS:
+        say(f"The thesis has no grid for {entry(name).title.lower()}; choose boosting or the forest.")
+        return
+    study = session.study().replace(**{knob: values[0] for knob, values in comparison.GRIDS[name].items()})
     if not widgets.requested("Run the thesis's grid search", study.fingerprint):
         return
     widgets.sample_note(study)
@@ -93,11 +85,8 @@ def grid_search() -> None:
     results = background.call("Grid search", comparison.grid_search, study, partial=draw)
     best = results.to_dict("records")[results["f1"].argmax()]
     f1 = best.pop("f1")
-    with st.container(horizontal=True, vertical_alignment="center"):
-        say(
-            f"The best F1 out of fold is {f1:.1%}, with "
-            + ", ".join(f"{name.replace('_', ' ')} {value:g}" for name, value in best.items())
-            + "."
-        )
-        st.button("Use these values", on_click=session.update, kwargs=best)
+    with elements.row():
+        values = ", ".join(f"{knob.replace('_', ' ')} {value:g}" for knob, value in best.items())
+        say(f"The best F1 out of fold is {f1:.1%}, with {values}.")
+        controls.button("Use these values", best)
     draw(results)

@@ -4,9 +4,7 @@ import numpy as np
 import streamlit as st
 
 from fraudlab.charts import curves, summaries
-from fraudlab.evaluation import comparison
 from fraudlab.metrics import Confusion, Curve
-from fraudlab.models.classifiers import entry
 from fraudlab.models.ensembles import Decision
 from fraudlab.models.estimate import Estimate
 from fraudlab.report import audit as audit_words
@@ -22,7 +20,10 @@ def show(study: Study, decision: Decision, who: str) -> None:
     with st.container():
         if study.gradable:
             curve, counts = _by_labels(study, decision, who, flagged)
-            tabs |= {"Reliability": lambda: _reliability(study, decision), "Grid search": _grid_search}
+            tabs |= {
+                "Reliability": lambda: _reliability(study, decision),
+                "Grid search": classifier_parts.grid_search,
+            }
         elif found := Estimate.of(audit, flagged):
             curve, counts = study.curve(decision, "audit", audit), found.counts
             say(f"By the audit, {audit_words.headline(found)} {decision.warning or ''}")
@@ -73,8 +74,7 @@ def _histogram(study: Study, decision: Decision) -> None:
 def _importance(study: Study) -> None:
     top = background.ready("importance", study=study).importance[:12]
     say(f"{top['feature'][0]} moves scores the most.")
-    bars = summaries.shares(top["feature"], top["share"], "Share of the effect on scores")
-    widgets.chart(bars, "feature importance")
+    widgets.chart(summaries.importance(top), "feature importance")
 
 
 def _roc(curve: Curve) -> None:
@@ -90,10 +90,3 @@ def _reliability(study: Study, decision: Decision) -> None:
         "On the diagonal, a score is the chance of fraud."
     )
     widgets.chart(curves.reliability(y, scores), "reliability")
-
-
-def _grid_search() -> None:
-    if (name := session.settings().classifier) in comparison.GRIDS:
-        classifier_parts.grid_search()
-    else:
-        say(f"The thesis has no grid for {entry(name).title.lower()}; choose boosting or the forest.")

@@ -5,7 +5,7 @@ from typing import Any
 
 import streamlit as st
 
-from fraudlab.ui import session
+from fraudlab.ui import elements, session
 
 BLOCKS = {"both": "Both", "text": "Text", "behaviour": "Behaviour"}
 # Streamlit sends a value once, and a widget that the browser draws after a later run reports its own default
@@ -27,11 +27,9 @@ def bound(
     value = getattr(session.settings(), name) if value is None else value
     # A value set from elsewhere gets a new widget. The browser may still send the old one's value with
     # its next event, and that must not count as the user changing it back.
-    versions = st.session_state.setdefault("widget-versions", {})
-    key = f"{place}-{versions.setdefault(place, 0)}"
-    if st.session_state.get(key, value) != value:
-        versions[place] += 1
-        key = f"{place}-{versions[place]}"
+    if st.session_state.get(elements.key(place), value) != value:
+        elements.renew(place)
+    key = elements.key(place)
     if key not in st.session_state:
         st.session_state[key] = value
 
@@ -54,25 +52,16 @@ def choice(name: str, label: str, titles: dict[Any, str], **options: Any) -> Any
     return bound(st.selectbox, name, label, list(titles), format_func=titles.get, **options)
 
 
-def segments(name: str, label: str, titles: dict[Any, str], **options: Any) -> Any:
-    return bound(
-        st.segmented_control,
-        name,
-        label,
-        list(titles),
-        format_func=titles.get,
-        required=True,
-        width="stretch",
-        **options,
-    )
+def segments(name: str, label: str, titles: dict[Any, str]) -> Any:
+    look: dict[str, Any] = {"format_func": titles.get, "required": True, "width": "stretch"}
+    return bound(st.segmented_control, name, label, list(titles), **look)
+
+
+def button(label: str, changes: dict[str, Any], **options: Any) -> None:
+    """A button that makes these changes to the settings."""
+    st.button(label, on_click=session.update, kwargs=changes, **options)
 
 
 def number(name: str, label: str, low: float, step: float, **options: Any) -> Any:
-    return bound(
-        st.number_input,
-        name,
-        label,
-        min_value=min(low, getattr(session.settings(), name)),
-        step=step,
-        **options,
-    )
+    low = min(low, getattr(session.settings(), name))
+    return bound(st.number_input, name, label, min_value=low, step=step, **options)

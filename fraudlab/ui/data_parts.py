@@ -16,7 +16,7 @@ from fraudlab.features.inputs import own_vectors
 from fraudlab.runtime.paths import SAMPLE_CLIENTS, SAMPLE_LINKS
 from fraudlab.settings import THESIS_MODEL, Settings
 from fraudlab.study import Study
-from fraudlab.ui import controls, navigation, questions, session
+from fraudlab.ui import controls, elements, navigation, questions, session, widgets
 from fraudlab.ui.text import literal, say
 from fraudlab.workspace.opening import ROLE_SETTINGS
 
@@ -41,15 +41,17 @@ def is_sample() -> bool:
 
 def source_controls() -> None:
     _upload("Your table: CSV, TSV, Parquet, Excel or JSON Lines", "table", session.open_table)
-    with st.form("path", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+    with elements.form_row("path"):
         path = st.text_input("Or a file on this machine", placeholder="A file, folder or glob")
         opened = st.form_submit_button("Open")
     navigation.link("traffic", "Or start from request logs")
     if not is_sample() and st.button("Back to the sample", icon=":material/science:"):
         session.open_table(SAMPLE_CLIENTS)
         st.rerun()
-    if opened and path and _attempt(lambda: session.open_table(Path(path.strip()))):
-        st.rerun()
+    if opened and path:
+        with questions.attempt("Reading the file"):
+            session.open_table(Path(path.strip()))
+            st.rerun()
 
 
 def query_controls() -> None:
@@ -62,15 +64,17 @@ def query_controls() -> None:
         pressed = st.form_submit_button("Run the query")
     if pressed and not (address and query):
         raise UserError("Fill in both “Database URL” and “Query”.")
-    if pressed and _attempt(lambda: session.open_table(with_password(address, password), query=query)):
-        st.rerun()
+    if pressed:
+        with questions.attempt("Reading the file"):
+            session.open_table(with_password(address, password), query=query)
+            st.rerun()
 
 
 def embedding_controls() -> None:
     s = session.settings()
     if s.vectors:
         say(f"Using your own vectors, from {Path(s.vectors).name}.")
-        st.button("Embed the text instead", on_click=session.update, kwargs={"vectors": None})
+        controls.button("Embed the text instead", {"vectors": None})
         return
     controls.bound(
         st.selectbox,
@@ -81,9 +85,7 @@ def embedding_controls() -> None:
         format_func=lambda name: name.removeprefix("sentence-transformers/"),
     )
     ways = {"auto": "Static above 50,000 clients", "full": "The full model", "static": "Static: far quicker"}
-    controls.bound(
-        st.selectbox, "embedding", "Vectors", list(ways), value=s.value("embedding"), format_func=ways.get
-    )
+    controls.choice("embedding", "Vectors", ways, value=s.value("embedding"))
     controls.segments("text_mode", "Embed the text columns", {"joint": "Together", "separate": "Separately"})
     _upload("Or your own vectors, one row a client", "vectors", _use_vectors, type="npy")
 
@@ -91,7 +93,7 @@ def embedding_controls() -> None:
 def links_controls() -> None:
     if links := session.settings().links:
         say(f"Using the links in {Path(links).name}.")
-        st.button("Leave the links out", on_click=session.update, kwargs={"links": None})
+        controls.button("Leave the links out", {"links": None})
         return
     say(
         "Devices, cards, addresses or owners that clients hold. Links join rings and help the detector.",
@@ -99,21 +101,18 @@ def links_controls() -> None:
     )
     _upload("A file with client_id, kind, value and optionally time", "links", lambda path: _try(links=path))
     if is_sample():
-        st.button("Use the sample's links", on_click=session.update, kwargs={"links": str(SAMPLE_LINKS)})
+        controls.button("Use the sample's links", {"links": str(SAMPLE_LINKS)})
 
 
 def split_controls() -> None:
     s = session.settings()
     if s.test_table:
         say(f"Testing on {Path(s.test_table).name}.")
-        st.button("Split one table instead", on_click=session.update, kwargs={"test_table": None})
+        controls.button("Split one table instead", {"test_table": None})
         return
-    titles = SPLITS | {s.split: SPLITS.get(s.split, "None")}
+    splits = list(dict.fromkeys([*SPLITS, s.split]))
     split = st.selectbox(
-        "Which clients are held out",
-        list(titles),
-        list(titles).index(s.split),
-        format_func=titles.__getitem__,
+        "Which clients are held out", splits, splits.index(s.split), lambda name: SPLITS.get(name, "None")
     )
     column = None
     if split in ("group", "column"):
@@ -135,32 +134,22 @@ def reset_button() -> None:
     """The way back from roles that do not fit this table."""
     s, guesses = session.settings(), {name: getattr(Settings, name) for name in ROLE_SETTINGS}
     if s != s.replace(**guesses):
-        st.button(
-            "Guess the roles again",
-            type="tertiary",
-            icon=":material/undo:",
-            on_click=session.update,
-            kwargs=guesses,
-        )
+        controls.button("Guess the roles again", guesses, type="tertiary", icon=":material/undo:")
 
 
 def leak_controls(study: Study) -> None:
     keep, role = session.settings().keep, study.table.roles.by_column()
     for index, leak in enumerate(study.leaks):
         kept = leak.column in keep
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with elements.row():
             fate = "You put it back, so it is trained on." if kept else "It is not trained on."
             st.warning(
                 literal(f"“{leak.column}” gives the label away: it {leak.reason}. {fate}"),
                 icon=":material/water_drop:",
             )
             if role[leak.column] not in ("id", "ignored"):
-                st.button(
-                    "Leave it out" if kept else "Put it back",
-                    key=f"leak-{index}",
-                    on_click=session.update,
-                    kwargs={"keep": sorted({*keep} ^ {leak.column})},
-                )
+                changes = {"keep": sorted({*keep} ^ {leak.column})}
+                controls.button("Leave it out" if kept else "Put it back", changes, key=f"leak-{index}")
 
 
 def role_editor(study: Study) -> None:
@@ -171,10 +160,9 @@ def role_editor(study: Study) -> None:
         "missing": column.ProgressColumn(
             "Gaps", format="percent", step=0.001, min_value=0, max_value=1, color="gray"
         ),
-        "distinct": column.NumberColumn("Distinct values", format="localized"),
+        "distinct": widgets.count_column("Distinct values"),
         "example": column.TextColumn("Example", width="medium") if session.quoting() else None,
     }
-    key = f"roles-{study.key('table')}-{st.session_state.get('refused-edits', 0)}"
     edited = st.data_editor(
         summary,
         column_config=config,
@@ -182,14 +170,14 @@ def role_editor(study: Study) -> None:
         hide_index=True,
         height="stretch",
         row_height=30,
-        key=key,
+        key=f"{elements.key('roles')}-{study.key('table')}",
     )
     changed = edited[edited["role"] != summary["role"]]
     if len(changed):
         try:
             _try(**with_roles(roles, dict(zip(changed["column"], changed["role"], strict=True))))
         except UserError:
-            st.session_state["refused-edits"] = st.session_state.get("refused-edits", 0) + 1
+            elements.renew("roles")
             raise
         st.rerun()
 
@@ -229,19 +217,8 @@ def _use_vectors(path: Path) -> None:
 
 def _upload(label: str, name: str, use: Callable[[Path], None], **options: Any) -> None:
     """An uploader that acts once on each file, and is then empty again."""
-    state = st.session_state
-    file = st.file_uploader(label, key=f"upload-{name}-{state.get(f'used-{name}', 0)}", **options)
-    if file and _attempt(lambda: use(session.keep_upload(file))):
-        state[f"used-{name}"] = state.get(f"used-{name}", 0) + 1
-        st.rerun()
-
-
-def _attempt(read: Callable[[], None]) -> bool:
-    """A refused file leaves the open table as it is, so its error comes with no picker."""
-    try:
-        with st.spinner("Reading the file"):
-            read()
-    except UserError as error:
-        st.error(literal(questions.without_advice(str(error))), icon=":material/error:")
-        return False
-    return True
+    if file := st.file_uploader(label, key=elements.key(f"upload-{name}"), **options):
+        with questions.attempt("Reading the file"):
+            use(session.keep_upload(file))
+            elements.renew(f"upload-{name}")
+            st.rerun()

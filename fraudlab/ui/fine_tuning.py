@@ -7,7 +7,7 @@ from fraudlab.charts.map import client_map
 from fraudlab.charts.raster import Canvas
 from fraudlab.evaluation import fine_tuning
 from fraudlab.study import Study
-from fraudlab.ui import background, controls, widgets
+from fraudlab.ui import background, controls, elements, widgets
 from fraudlab.ui.text import say
 
 STAGES = ("decision", "cluster_flags")
@@ -18,7 +18,7 @@ def show(study: Study) -> None:
     if s.vectors or not study.roles.text:
         say("Fine-tuning needs a text column that fraudlab embeds itself; see the Data page.")
         return
-    with st.container(horizontal=True, vertical_alignment="bottom"):
+    with elements.row("bottom"):
         epochs = st.number_input("Epochs", 1, 20, s.fine_tune or 1, width=130)
         asked = s.fine_tune == epochs or widgets.requested("Fine-tune", f"{study.key('labels')} {epochs}")
         if not asked:

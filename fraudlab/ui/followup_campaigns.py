@@ -1,5 +1,7 @@
 """A project's campaigns: their histories, and taking up a ring as a new one."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 import streamlit as st
@@ -8,7 +10,7 @@ from fraudlab.charts import theme, trends
 from fraudlab.followup import campaigns, runs, words
 from fraudlab.followup.changes import Course, courses
 from fraudlab.study import Study
-from fraudlab.ui import navigation, session, widgets
+from fraudlab.ui import elements, navigation, session, widgets
 from fraudlab.ui.followup_changes import current
 from fraudlab.ui.text import say
 
@@ -29,12 +31,7 @@ def show() -> None:
             _offered(changes.last)
     if found:
         with chosen:
-            by_key = {course.campaign.key: course for course in found}
-            _history(
-                by_key[
-                    st.selectbox("Campaign", list(by_key), format_func=lambda key: by_key[key].campaign.name)
-                ]
-            )
+            _history(elements.pick("Campaign", found, lambda course: course.campaign.name))
 
 
 def follow_button(study: Study, rows: np.ndarray, title: str) -> None:
@@ -65,7 +62,7 @@ def _table(found: list[Course]) -> None:
         for course in found
     ]
     config = {"By run": st.column_config.BarChartColumn(y_min=0, color=theme.ACCENT)}
-    st.dataframe(pd.DataFrame(rows), column_config=config, hide_index=True, row_height=30)
+    widgets.table(pd.DataFrame(rows), config, row_height=30)
 
 
 def _history(course: Course) -> None:
@@ -74,7 +71,7 @@ def _history(course: Course) -> None:
     say(f"{words.course(course)} It was first seen on {words.day(campaign.first_seen)}.{back}")
     if course.seen:
         dates, sizes = [run.date[:10] for run, _ in course.seen], [seen.size for _, seen in course.seen]
-        widgets.chart(trends.sizes(dates, sizes, 200), "size by run")
+        widgets.chart(trends.sizes(dates, sizes), "size by run")
     with st.container(key="controls-campaign"), st.form(f"campaign-{campaign.key}", border=False):
         with st.container(horizontal=True):
             name = st.text_input("Name", campaign.name, max_chars=campaigns.LONGEST_NAME)
@@ -92,24 +89,17 @@ def _history(course: Course) -> None:
 
 def _offered(last: runs.ScoringRun) -> None:
     project = session.project()
-    offered = {found.key: found for found in campaigns.listing(project, offered=True) if found.emerging}
+    offered = [ring for ring in campaigns.listing(project, offered=True) if ring.emerging]
     if not offered:
         return
     say(f"Emerging rings in {last.table}, which are in no campaign yet")
     members = campaigns.signatures(project, offered=True)
-    key = st.selectbox(
+    ring = elements.pick(
         "Emerging ring",
-        list(offered)[:LISTED_RINGS],
-        format_func=lambda key: f"{offered[key].name}: {len(members[key].ids):,} clients",
+        offered[:LISTED_RINGS],
+        lambda ring: f"{ring.name}: {len(members[ring.key].ids):,} clients",
         label_visibility="collapsed",
     )
-    widgets.client_text("ring").dataframe(
-        members[key].examples[0], hide_index=True, height=160, row_height=28
-    )
-    st.button(
-        "Follow as a campaign",
-        icon=":material/flag:",
-        on_click=campaigns.edit,
-        args=(project, key),
-        kwargs={"status": "watching"},
-    )
+    widgets.table(members[ring.key].examples[0], private="ring", height=160)
+    follow = partial(campaigns.edit, project, ring.key, status="watching")
+    st.button("Follow as a campaign", icon=":material/flag:", on_click=follow)

@@ -12,7 +12,7 @@ from fraudlab.runtime.cache import kept
 from fraudlab.runtime.paths import SAMPLE_CLIENTS
 from fraudlab.settings import Settings
 from fraudlab.study import Study
-from fraudlab.ui import background, navigation, session, widgets
+from fraudlab.ui import background, elements, navigation, session, widgets
 from fraudlab.ui.text import figures, say
 
 
@@ -22,18 +22,12 @@ def current() -> Changes | None:
     found = runs.listing(project)
     synthetic = all(run.table.startswith("synthetic week") for run in found)
     if session.view().table == SAMPLE_CLIENTS and synthetic and len(found) < WEEKS:
-        background.call(
-            "Scoring four synthetic weeks",
-            sample.play,
-            Study(SAMPLE_CLIENTS, Settings(method="classifier")),
-            project,
-        )
+        study = Study(SAMPLE_CLIENTS, Settings(method="classifier"))
+        background.call("Scoring four synthetic weeks", sample.play, study, project)
         found = runs.listing(project)
-    return (
-        kept("changes", (project.key, found), lambda: Changes.of(project)).with_campaigns(project)
-        if found
-        else None
-    )
+    if not found:
+        return None
+    return kept("changes", (project.key, found), lambda: Changes.of(project)).with_campaigns(project)
 
 
 def show() -> None:
@@ -59,7 +53,7 @@ def show() -> None:
         figures({name: f"{count:,}" for name, count in counts.items()})
         told = [words.stopped(last), *words.news(changes), *words.past_flags(changes)[-1:]]
         st.html(f'<ul class="fl-say">{"".join(f"<li>{html.escape(line)}</li>" for line in told)}</ul>')
-        with st.container(horizontal=True, vertical_alignment="center", key="controls-changes"):
+        with elements.row(key="controls-changes"):
             project = session.project()
             widgets.download_table(lambda: changed_clients(project), "changes", "Download who changed")
             _prune(len(changes.runs))
@@ -83,10 +77,8 @@ def _map(changes: Changes) -> None:
         return
     latest = runs.map_of([other for other in changes.runs if other.fitted == run.fitted][-1])
     box = raster.bounds((marks if latest is None else latest)[["x", "y"]].to_numpy())
-    names = {
-        found.campaign.key: found.campaign.name
-        for found in sorted(changes.campaigns, key=lambda c: -c.now.size)
-    }
+    largest = sorted(changes.campaigns, key=lambda course: -course.now.size)
+    names = {course.campaign.key: course.campaign.name for course in largest}
     part = f", of which {len(marks):,} are drawn" if len(marks) < run.clients else ""
     about = f"{run.clients:,} clients in {run.table}{part}, on the map of {run.detector}."
     widgets.chart(trends.run_map(marks, names, box), "the run on the map", about, height="stretch")

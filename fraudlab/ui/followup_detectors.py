@@ -6,8 +6,7 @@ from typing import Any
 import streamlit as st
 
 from fraudlab.followup import detectors, runs, words
-from fraudlab.study import Study
-from fraudlab.ui import background, model_parts, navigation, session, widgets
+from fraudlab.ui import background, elements, model_parts, navigation, session, widgets
 from fraudlab.ui.text import literal, say
 from fraudlab.workspace import verdicts
 from fraudlab.workspace.projects import KeptDetector
@@ -28,8 +27,8 @@ def show() -> None:
         if len(kept := project.detectors()) < 2:
             say("Keep a second detector, with other settings or more labels, to compare the two.", muted=True)
             return
-        old = st.selectbox("Old", kept, kept.index(used[0]), _title)
-        new = st.selectbox("New", [other for other in kept if other != old], format_func=_title)
+        old = elements.pick("Old", kept, _title, kept.index(used[0]))
+        new = elements.pick("New", [other for other in kept if other != old], _title)
         table, files = _upload("Clients to compare on; by default the open table", "compare")
     with main, widgets.down_to_the_edge("comparison", 150):
         if table is None:
@@ -41,20 +40,17 @@ def show() -> None:
         say(found.advice())
         if warning := found.warning():
             say(warning, muted=True)
-        st.dataframe(found.table(), row_height=30)
+        widgets.table(found.table(), hide_index=False, row_height=30)
         say(found.moved())
-        with side, st.container(horizontal=True, vertical_alignment="center", key="controls-switch"):
+        with side, elements.row(key="controls-switch"):
             if new != used[0]:
                 st.button(literal(f"Use {new.name}"), type="primary", on_click=project.use, args=(new,))
             widgets.download_table(differing := found.disagreements(), "disagreements", "Download for review")
         shown = differing[:LISTED].set_axis(
             ["Client", "Flagged by", "Old score", "New score", "Label", "Why"], axis=1
         )
-        percent = widgets.percent_column()
-        config = {"Old score": percent, "New score": percent}
-        widgets.client_text("differing", height="stretch").dataframe(
-            shown, column_config=config, hide_index=True, height="stretch", row_height=28
-        )
+        config = dict.fromkeys(["Old score", "New score"], widgets.percent_column())
+        widgets.table(shown, config, private="differing", height="stretch")
 
 
 def score() -> None:
@@ -83,7 +79,7 @@ def _title(kept: KeptDetector) -> str:
 
 
 def _keep_button() -> None:
-    study: Study = session.study()
+    study = session.study()
     if widgets.requested("Keep the dashboard’s detector", study.fingerprint):
         background.call("Fitting the detector", detectors.keep, study, session.project())
         del st.session_state["asked-Keep the dashboard’s detector"]

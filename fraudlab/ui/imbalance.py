@@ -13,7 +13,7 @@ from fraudlab.evaluation.resampling_problem import Problem, before_and_after
 from fraudlab.evaluation.resampling_results import Cell, Grid, best
 from fraudlab.models.resampling.registry import SAMPLERS
 from fraudlab.runtime.paths import SAMPLE_DATA
-from fraudlab.ui import background, session
+from fraudlab.ui import background, controls, session
 from fraudlab.ui.shell import guard, tabs
 from fraudlab.ui.text import figures, say
 from fraudlab.ui.widgets import chart
@@ -53,22 +53,19 @@ def cell_panel(grid: Grid, cells: list[Cell], problem: Problem) -> None:
             drawers["Rows after"] = lambda: _rows(problem, cell.sampler, after=True)
         tabs(drawers, "cell-tab")
     if not cell.reason and cell.sampler not in ("none", session.settings().sampler):
-        st.container(key="controls-adopt").button(
-            f"Adopt {SAMPLERS[cell.sampler]}",
-            type="primary",
-            help="For the main classifier, the ensemble and the saved model. Scores stay calibrated.",
-            on_click=session.update,
-            kwargs={"sampler": cell.sampler},
-        )
+        about = "For the main classifier, the ensemble and the saved model. Scores stay calibrated."
+        with st.container(key="controls-adopt"):
+            controls.button(
+                f"Adopt {SAMPLERS[cell.sampler]}", {"sampler": cell.sampler}, type="primary", help=about
+            )
 
 
 def adopted() -> None:
     """Which sampler the detector uses, and the way back."""
     if (sampler := session.settings().sampler) != "none":
         say(f"The classifier, the ensemble and saved models now use: {SAMPLERS.get(sampler, sampler)}.")
-        st.container(key="controls-stop").button(
-            "Stop resampling", on_click=session.update, kwargs={"sampler": "none"}
-        )
+        with st.container(key="controls-stop"):
+            controls.button("Stop resampling", {"sampler": "none"})
 
 
 def _rows(problem: Problem, sampler: str, *, after: bool) -> None:

@@ -8,6 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from fraudlab.charts import graphs
+from fraudlab.data.reading import read_chunks
 from fraudlab.insider.graphs import files
 from fraudlab.insider.graphs.anomalies import Anomaly, Report
 from fraudlab.insider.graphs.options import RANGES, Options
@@ -82,8 +83,6 @@ def _options(saved: Saved) -> Options:
 
 
 def _columns(saved: Saved, path: Path) -> Columns:
-    from fraudlab.data.reading import read_chunks
-
     names = list(next(read_chunks(path, rows=1, text=True)).columns)
     with st.expander("Columns"):
         chosen = {
@@ -120,37 +119,28 @@ def _headline(report: Report) -> None:
 def _anomalies(report: Report, key: str) -> None:
     listed = (report.anomalies if report.voted else sorted(report.anomalies, key=lambda a: a.seen))[:LISTED]
     picture, table = st.container(), st.container(height="stretch")
+    column = st.column_config
+    config = {
+        "Score": column.NumberColumn(
+            width=80,
+            format="percent" if report.voted else "%.3g",
+            help="Higher is stranger." if report.voted else "Lower is stranger, within each kind.",
+        ),
+        "Seen": widgets.count_column(width=60, help="How often this difference occurs."),
+        "Kind": column.TextColumn(width=80),
+        "Difference": column.TextColumn(width=640),
+    }
     with table:
-        listing = widgets.client_text("anomalies", height="stretch")
-    event = listing.dataframe(
-        pd.DataFrame(map(_row, listed)),
-        hide_index=True,
-        height="stretch",
-        row_height=28,
-        key=key,
-        on_select="rerun",
-        selection_mode="single-row-required",
-        column_config={
-            "Score": st.column_config.NumberColumn(
-                width=80,
-                format="percent" if report.voted else "%.3g",
-                help="Higher is stranger." if report.voted else "Lower is stranger, within each kind.",
-            ),
-            "Seen": st.column_config.NumberColumn(
-                width=60, format="localized", help="How often this difference occurs."
-            ),
-            "Kind": st.column_config.TextColumn(width=80),
-            "Difference": st.column_config.TextColumn(width=640),
-        },
-    )
+        event = widgets.table(
+            pd.DataFrame(map(_row, listed)), config, "anomalies", key=key, **widgets.ONE_ROW
+        )
     anomaly = listed[next(iter(event.selection.rows), 0)]
     with picture:
         say(_sentence(anomaly, report.voted))
         widgets.chart(graphs.comparison(anomaly), "graph anomaly")
-    with table.container(horizontal=True, vertical_alignment="center"):
-        part = f"The first {LISTED:,}, rarest" if len(report.anomalies) > LISTED else "Rarest"
-        say(f"{part} first. Select a row to draw it.", muted=True)
-        widgets.download_table(lambda: _frame(report), "graph anomalies")
+    part = f"The first {LISTED:,}, rarest" if len(report.anomalies) > LISTED else "Rarest"
+    with table:
+        widgets.footer(f"{part} first. Select a row to draw it.", lambda: _frame(report), "graph anomalies")
 
 
 def _frame(report: Report) -> pd.DataFrame:

@@ -12,10 +12,9 @@ from fraudlab.insider.sequences.methods import METHODS
 from fraudlab.insider.sequences.sample import SAMPLE_COMMANDS
 from fraudlab.insider.sequences.trial import Outcome, Trial, compare, run
 from fraudlab.runtime.digest import digest
-from fraudlab.ui import background, session, shell
+from fraudlab.ui import background, elements, session, shell, widgets
 from fraudlab.ui.insider_sequences_inputs import blocks_key, choose, judge, judged
 from fraudlab.ui.text import figures, say
-from fraudlab.ui.widgets import chart, client_text, down_to_the_edge, download_table
 
 MOST_USERS, MOST_COMMANDS, LONGEST_COMMAND = 5000, 400, 80
 _CHIP = "padding:0.05rem 0.4rem;border-radius:0.3rem;font:0.8rem/1.6 monospace;unicode-bidi:isolate"
@@ -35,9 +34,9 @@ def show() -> None:
 
 def _users(trial: Trial, outcome: Outcome, method: str) -> None:
     left, right = st.columns([3, 7], gap="medium")
-    with left, down_to_the_edge("users", 222):
+    with left, widgets.down_to_the_edge("users", 222):
         user = _ranking(trial, outcome, method)
-    with right, down_to_the_edge("blocks", 222):
+    with right, widgets.down_to_the_edge("blocks", 222):
         _block(trial, outcome, user, _scores(trial, outcome, user))
 
 
@@ -51,29 +50,23 @@ def _ranking(trial: Trial, outcome: Outcome, method: str) -> str:
     if method == "feedback" and not (trial.verdicts is not None and trial.verdicts["label"].any()):
         say("This mode takes the consensus vote until you confirm one of a user's masquerades.", muted=True)
     with st.container(horizontal=True):
-        download_table(outcome.blocks, "block-scores", "Scores")
+        widgets.download_table(outcome.blocks, "block-scores", "Scores")
         if trial.verdicts is not None and len(trial.verdicts):
-            download_table(trial.verdicts, "block-verdicts", "Verdicts")
+            widgets.download_table(trial.verdicts, "block-verdicts", "Verdicts")
     return user
 
 
 def _pick_user(users: pd.DataFrame) -> str:
     """The ranking. The choice stays with its user when new scores reorder the rows."""
     row = int((users["user"] == st.session_state.get("seq-user")).argmax())
-    picked = client_text("users", height="stretch").dataframe(
-        users,
-        height="stretch",
-        hide_index=True,
-        key=f"seq-users-{digest(users)}",
-        selection_default={"selection": {"rows": [row]}},
-        on_select="rerun",
-        selection_mode="single-row-required",
-        column_order=["user", "flagged", "peak"],
-        column_config={
-            "user": "User",
-            "flagged": st.column_config.NumberColumn("Flagged", format="localized"),
-            "peak": st.column_config.NumberColumn("Top score", format="%.2f"),
-        },
+    config = {
+        "user": "User",
+        "flagged": widgets.count_column("Flagged"),
+        "peak": st.column_config.NumberColumn("Top score", format="%.2f"),
+    }
+    key, default = f"seq-users-{digest(users)}", {"selection": {"rows": [row]}}
+    picked = widgets.table(
+        users[list(config)], config, "users", key=key, selection_default=default, **widgets.ONE_ROW
     )
     st.session_state["seq-user"] = users["user"].iloc[next(iter(picked.selection.rows), row)]
     return st.session_state["seq-user"]
@@ -90,7 +83,7 @@ def _scores(trial: Trial, outcome: Outcome, user: str) -> int:
     count = f"{len(flagged):,} of {len(blocks):,} blocks flagged, from block {flagged.min():,} on"
     who = user if session.quoting() else "This user"
     say(f"{who} has {count if len(flagged) else 'no flagged block'}. Click a block to read it.")
-    chart(timeline(blocks, block), "user-scores", key=key, on_select="rerun", height="stretch")
+    widgets.chart(timeline(blocks, block), "user-scores", key=key, on_select="rerun", height="stretch")
     return block
 
 
@@ -101,11 +94,11 @@ def _block(trial: Trial, outcome: Outcome, user: str, block: int) -> None:
         f"{(commands['used_before'] == 0).sum():,} are new for this user (bold). "
         "The deeper the shade, the stranger the command."
     )
-    client_text("commands").html(
+    widgets.client_text("commands").html(
         f'<div class="fl-commands" style="{_CHIPS}">{"".join(_chips(commands))}</div>'
     )
     given = judged(trial)
-    with st.container(horizontal=True, vertical_alignment="center", key="controls-block"):
+    with elements.row(key="controls-block"):
         for title, label in (("Confirm a masquerade", 1), ("Clear as their own", 0)):
             active = given.get((user, block)) == label
             if st.button(title, icon=":material/check:" if active else None):
@@ -152,8 +145,9 @@ def _figures(trial: Trial, outcome: Outcome, method: str, aim: float) -> None:
         if st.toggle("Compare all methods", key="seq-compare", persist_state="session"):
             measures |= background.call("Comparing methods", compare, trial, aim)
             table = pd.DataFrame([{"Method": title, **m.worded()} for title, m in measures.items()])
-            st.dataframe(table, hide_index=True)
-            download_table(table, "masquerade-methods")
+            widgets.table(table)
+            widgets.download_table(table, "masquerade-methods")
         say("Hits at 1.3% are those of the threshold that flags 1.3% of honest blocks.", muted=True)
+    curves = {title: measure.curve for title, measure in measures.items()}
     with left:
-        chart(roc({title: measure.curve for title, measure in measures.items()}, 400), "masquerade-roc")
+        widgets.chart(roc(curves, 400), "masquerade-roc")

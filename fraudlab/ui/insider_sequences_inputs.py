@@ -15,7 +15,7 @@ from fraudlab.insider.sequences.methods import FALSE_ALARMS, METHODS
 from fraudlab.insider.sequences.streams import SHORTEST_TRAINING, Layout
 from fraudlab.insider.sequences.trial import EventFile, Trial, suggest
 from fraudlab.runtime.digest import digest
-from fraudlab.ui import background
+from fraudlab.ui import background, elements
 from fraudlab.ui.saved import Saved
 from fraudlab.ui.text import say
 
@@ -25,7 +25,7 @@ FILE_ORDER = "(none: keep the file's order)"
 def choose() -> tuple[Trial, str, float]:
     """Draw the row of controls. Gives the trial, the method and the false alarms to aim for."""
     saved = Saved("insider")
-    with st.container(key="controls-streams", horizontal=True, vertical_alignment="bottom"):
+    with elements.row("bottom", key="controls-streams"):
         with st.popover("Your files", icon=":material/upload_file:"):
             file, labels, verdicts = _files(saved)
         sizes = st.container(horizontal=True, width="content")
@@ -76,17 +76,10 @@ def _files(saved: Saved) -> tuple[EventFile, Path | None, Path | None]:
 def _columns(saved: Saved, path: Path) -> EventFile:
     names = list(next(read_chunks(path, 1, text=True)).columns)
     options = {"User": names, "Command": names, "Time": [*names, FILE_ORDER]}
+    select = partial(saved.widget, st.selectbox, index=None, placeholder="By its name")
     with st.container(horizontal=True):
         user, action, time = (
-            saved.widget(
-                st.selectbox,
-                f"{role}-{digest(path)}",
-                f"{role} column",
-                some,
-                None,
-                placeholder="By its name",
-            )
-            for role, some in options.items()
+            select(f"{role}-{digest(path)}", f"{role} column", some) for role, some in options.items()
         )
     return EventFile(path, user, action, "" if time == FILE_ORDER else time)
 

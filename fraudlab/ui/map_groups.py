@@ -46,10 +46,7 @@ def advanced(study: Study) -> None:
             if study.gradable:
                 say("Precision, recall and F1 of the clusters at each eps, out of fold.")
                 widgets.chart(summaries.sweep(study.sweep_scores, _eps(study)), "eps sweep", width=380)
-            back = {"eps": None}
-            st.button(
-                "Back to the best eps", disabled=wanted.eps is None, on_click=session.update, kwargs=back
-            )
+            controls.button("Back to the best eps", {"eps": None}, disabled=wanted.eps is None)
         controls.choice("clusterer", "Clusterer", {"dbscan": "DBSCAN", "hdbscan": "HDBSCAN"})
         controls.choice("space", "Cluster on", controls.BLOCKS, store=lambda new: {"space": new, "eps": None})
         controls.choice(
@@ -83,24 +80,17 @@ def table(study: Study, groups: Ranking, picked: Selection | None) -> None:
         number = int(groups.numbers[order[cells[0][0]]]) if cells else None
         selection.choose(study, None if number is None else whole_group(groups, number, "groups"))
 
-    config = _config(groups)
     columns = ["name", "size", *(["purity", "flagged"] if len(study.labelled.rows) else [])]
     shown = _shown(groups.table.iloc[order]).filter(columns).reset_index(drop=True)
-    shade = {"background-color": f"{theme.LEGIT}2e"}
-    st.dataframe(
-        shown.style.set_properties(pd.IndexSlice[np.flatnonzero(held[order]), :], **shade).format(
-            precision=0, thousands=","
-        )
-        if picked
-        else shown,
-        column_config=config,
-        hide_index=True,
+    widgets.table(
+        shown,
+        _config(groups),
+        shaded=np.flatnonzero(held[order]) if picked else None,
         height=118 if picked else "stretch",
         row_height=None if session.presenting() else 28,
         key=key,
         on_select=pick,
         selection_mode="single-cell",
-        placeholder="",
     )
 
 
@@ -108,10 +98,8 @@ def table(study: Study, groups: Ranking, picked: Selection | None) -> None:
 def details(groups: Ranking) -> None:
     config = _config(groups)
     shown = _shown(groups.table[:LISTED]).filter(list(config))
-    st.dataframe(shown, column_config=config, hide_index=True, row_height=28, placeholder="")
-    with st.container(horizontal=True, vertical_alignment="center"):
-        say(f"Showing {len(shown):,} of {len(groups.table):,}.", muted=True)
-        widgets.download_table(groups.table, f"{groups.noun}s")
+    widgets.table(shown, config)
+    widgets.footer(f"Showing {len(shown):,} of {len(groups.table):,}.", groups.table, f"{groups.noun}s")
 
 
 def _shown(table: pd.DataFrame) -> pd.DataFrame:
@@ -125,21 +113,15 @@ def _config(groups: Ranking) -> dict:
     column = st.column_config
     return {
         "name": column.TextColumn(groups.noun, width=210),
-        "size": column.NumberColumn("Clients", format="localized", width=54),
-        "purity": column.ProgressColumn(
-            "Purity",
-            format="%.0f%%",
-            min_value=0,
-            max_value=100,
-            color=theme.FRAUD,
-            width=82,
-            help="The fraud share of its labelled training clients.",
+        "size": widgets.count_column("Clients", width=54),
+        "purity": widgets.bar_column(
+            "Purity", theme.FRAUD, 82, help="The fraud share of its labelled training clients."
         ),
         "flagged": column.CheckboxColumn("Flag", width=36),
         "evidence": column.TextColumn("Evidence", width="large"),
         "interval": column.TextColumn("Purity, 95% interval"),
         "lift": column.NumberColumn("Lift", format="%.1f×", help="Its purity over the table's fraud rate."),
         "share_of_fraud": column.NumberColumn("Share of known fraud", format="%.0f%%"),
-        "caught": column.NumberColumn("Caught", format="localized", help=OUT_OF_FOLD),
-        "wrongly_flagged": column.NumberColumn("Wrongly flagged", format="localized", help=OUT_OF_FOLD),
+        "caught": widgets.count_column("Caught", help=OUT_OF_FOLD),
+        "wrongly_flagged": widgets.count_column("Wrongly flagged", help=OUT_OF_FOLD),
     }

@@ -1,6 +1,7 @@
 """Take the detector away, or score a new file with it."""
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -8,37 +9,31 @@ import streamlit as st
 
 from fraudlab.data.locations import with_password
 from fraudlab.data.snapshots import as_file
-from fraudlab.errors import UserError
 from fraudlab.models.ensembles import priority
 from fraudlab.models.thresholds import top
 from fraudlab.study import Study, score_file
-from fraudlab.ui import background, questions, session, widgets
+from fraudlab.ui import background, elements, questions, session, widgets
 from fraudlab.ui.text import literal, say
 
 
 def show(study: Study) -> None:
     current = background.is_current(study)
+    command = partial(st.code, language=None, wrap_lines=True)
     save, score = st.columns([2, 3], gap="large")
     with save:
         st.subheader("Run it every night")
         say("The model file holds this very detector and its threshold, and no client text.")
-        st.download_button(
+        elements.download(
             "Download the model",
             lambda: _model_bytes(study),
             "detector.fraudlab",
-            type="primary",
+            "primary",
             disabled=not current,
             help=None if current else "The detector is being refitted to your latest settings.",
-            icon=":material/download:",
-            on_click="ignore",
         )
-        st.code("fraudlab score detector.fraudlab new.csv --out scores.csv", language=None, wrap_lines=True)
+        command("fraudlab score detector.fraudlab new.csv --out scores.csv")
         say("To learn from the test clients too, save the settings (top right) and run:", muted=True)
-        st.code(
-            "fraudlab train TABLE --settings fraudlab.toml --out detector.fraudlab",
-            language=None,
-            wrap_lines=True,
-        )
+        command("fraudlab train TABLE --settings fraudlab.toml --out detector.fraudlab")
     with score:
         st.subheader("Score a new file")
         file = st.file_uploader("New clients, with the same columns; labels are not needed", key="score-file")
@@ -47,13 +42,8 @@ def show(study: Study) -> None:
         links = st.file_uploader("Their links") if study.settings.links else None
     table = session.keep_upload(file) if file else named
     if table and current and (vectors or not study.settings.vectors):
-        scores = background.call(
-            "Scoring",
-            score_file,
-            study,
-            table,
-            *(extra and session.keep_upload(extra) for extra in (vectors, links)),
-        )
+        files = (extra and session.keep_upload(extra) for extra in (vectors, links))
+        scores = background.call("Scoring", score_file, study, table, *files)
         with score:
             scores_table(scores)
 
@@ -62,7 +52,7 @@ def scores_table(scores: pd.DataFrame, above: int = 420) -> None:
     """A scored file, the most suspicious first, and its download."""
     for warning in scores.attrs["warnings"]:
         st.warning(literal(warning))
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with elements.row():
         say(f"{scores['flagged'].sum():,} of the {len(scores):,} clients are flagged.")
         widgets.download_table(scores, "scores")
     first = top(priority(scores["score"].to_numpy(), scores["flagged"].to_numpy()), 500)
@@ -71,15 +61,7 @@ def scores_table(scores: pd.DataFrame, above: int = 420) -> None:
     ]
     config = {name: widgets.heading(name) for name in ours} | {"score": widgets.percent_column("Score")}
     with widgets.client_text("scores"), widgets.down_to_the_edge("scores", above):
-        st.dataframe(
-            scores.iloc[first],
-            column_order=[scores.columns[0], *ours],
-            column_config=config,
-            hide_index=True,
-            height="stretch",
-            row_height=28,
-            placeholder="",
-        )
+        widgets.table(scores.iloc[first], config, column_order=[scores.columns[0], *ours], height="stretch")
 
 
 def _named_table() -> Path | None:
@@ -93,11 +75,8 @@ def _named_table() -> Path | None:
         pressed = st.form_submit_button("Score them")
     if pressed:
         st.session_state[key] = None
-        try:
-            with st.spinner("Reading"):
-                st.session_state[key] = address and as_file(with_password(address, password), query or None)
-        except UserError as error:
-            st.error(literal(questions.without_advice(str(error))), icon=":material/error:")
+        with questions.attempt("Reading"):
+            st.session_state[key] = address and as_file(with_password(address, password), query or None)
     return st.session_state.get(key) or None
 
 

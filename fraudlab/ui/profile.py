@@ -19,7 +19,7 @@ from fraudlab.review.listing import listing
 from fraudlab.runtime.cache import kept
 from fraudlab.runtime.digest import digest
 from fraudlab.study import Study
-from fraudlab.ui import background, review_verdicts, session, shell, widgets
+from fraudlab.ui import background, elements, review_verdicts, session, shell, widgets
 from fraudlab.ui.followup_campaigns import follow_button
 from fraudlab.ui.text import figures, say, subject
 
@@ -37,7 +37,7 @@ def show(study: Study, rows: np.ndarray, title: str, receipt: bool = True, evide
     subject(title)
     with st.container(border=True, key="profile", height="stretch"):
         marked = np.setdiff1d(rows, left_out)
-        with st.container(horizontal=True, vertical_alignment="center", key="profile-title"):
+        with elements.row(key="profile-title"):
             st.html(f'<p class="fl-say"><b>{html.escape(title)}</b></p>')
             if study.roles.id and len(marked) > 2:
                 follow_button(study, marked, title)
@@ -98,14 +98,10 @@ def _repeats(found: Profile) -> None:
     config = {
         "Column": st.column_config.TextColumn(width=80),
         "Value": st.column_config.TextColumn(width=130),
-        "This group": st.column_config.ProgressColumn(
-            format="%.0f%%", min_value=0, max_value=100, color=theme.ACCENT, width=80
-        ),
+        "This group": widgets.bar_column(None, theme.ACCENT, 80),
         "All clients": st.column_config.NumberColumn(format="%.1f%%", width=70),
     }
-    st.dataframe(
-        pd.DataFrame(rows, columns=list(config)), column_config=config, hide_index=True, row_height=28
-    )
+    widgets.table(pd.DataFrame(rows, columns=list(config)), config)
 
 
 def _runs(study: Study, found: Profile) -> None:
@@ -156,17 +152,14 @@ def _clients(study: Study, rows: np.ndarray, left_out: list[int]) -> None:
             selection_mode="multi-row",
             selection_default={"selection": {"rows": np.flatnonzero(np.isin(shown, left_out)).tolist()}},
         )
-    with st.container(horizontal=True, vertical_alignment="center"):
-        sample = (
-            f" This is a sample of {len(shown):,}; the download holds all." if len(shown) < len(rows) else ""
-        )
-        say(f"Tick a client to take it out of the verdict.{sample}", muted=True)
-        widgets.download_table(lambda: listing(study, rows, now), "group")
+    sample = f" This is a sample of {len(shown):,}; the download holds all." if len(shown) < len(rows) else ""
+    note = f"Tick a client to take it out of the verdict.{sample}"
+    widgets.footer(note, lambda: listing(study, rows, now), "group")
 
 
 def _table(frame: pd.DataFrame, **options: Any) -> None:
     unused = [name for name in frame.columns[1:4] if (frame[name] == "").all()]
-    st.dataframe(frame.drop(columns=unused), hide_index=True, row_height=28, placeholder="", **options)
+    widgets.table(frame.drop(columns=unused), **options)
 
 
 def _rule(study: Study, rows: np.ndarray, about: str) -> None:
@@ -180,17 +173,9 @@ def _rule(study: Study, rows: np.ndarray, about: str) -> None:
     _backtest(tried)
     with widgets.client_text("query"):
         st.code(rule.sql(), "sql", wrap_lines=True)
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with elements.row():
             say(f"It matches {len(tried.matched):,} clients of the whole table.", muted=True)
-            st.download_button(
-                "Download SQL",
-                rule.sql(),
-                "rule.sql",
-                disabled=background.is_draft(),
-                on_click="ignore",
-                type="tertiary",
-                icon=":material/download:",
-            )
+            elements.download("Download SQL", rule.sql(), "rule.sql", disabled=background.is_draft())
             now = session.verdicts(study)
             widgets.download_table(lambda: listing(study, tried.matched, now), "matches", "Download matches")
 

@@ -6,10 +6,11 @@ from contextlib import AbstractContextManager
 import streamlit as st
 
 from fraudlab.errors import UserError
-from fraudlab.ui import session
+from fraudlab.ui import elements, session
 from fraudlab.ui.text import literal, say
 from fraudlab.workspace import projects
 from fraudlab.workspace.projects import Project
+from fraudlab.workspace.removal import Removal
 
 SHOWN_NAME = 28
 type Guard = Callable[[], AbstractContextManager[None]]
@@ -30,7 +31,7 @@ def show(guard: Guard) -> None:
 
 
 def _choices(project: Project) -> None:
-    by_key = {other.key: other for other in projects.listing()}
+    names = {other.key: other.name for other in projects.listing()}
     key = f"project-choice-{project.key}"
 
     def switch() -> None:
@@ -40,16 +41,8 @@ def _choices(project: Project) -> None:
     def ask(dialog: str) -> None:
         st.session_state.update({"project-menu": False, "project-dialog": dialog})
 
-    keys = list(by_key)
-    st.selectbox(
-        "Project",
-        keys,
-        keys.index(project.key),
-        lambda k: by_key[k].name,
-        key=key,
-        on_change=switch,
-        width=320,
-    )
+    at = list(names).index(project.key)
+    st.selectbox("Project", list(names), at, names.__getitem__, key, on_change=switch, width=320)
     with st.container(horizontal=True):
         for dialog, icon in {"New": "add", "Rename": "edit", "Delete": "delete"}.items():
             st.button(dialog, f"project-{dialog}", icon=f":material/{icon}:", on_click=ask, args=(dialog,))
@@ -83,26 +76,19 @@ def _name_form(name: str, action: str) -> str | None:
 
 @st.dialog("Delete this project?")
 def _delete(project: Project, guard: Guard) -> None:
-    from fraudlab.workspace.removal import Removal
-
     with guard():
         removal, listed = Removal.of(project), st.session_state.get("project-removal")
-        st.session_state["project-removal"] = seen = (project.key, removal.revision, removal.lines())
-        say(
-            f"Deleting “{project.name}” removes, for good:"
-            if removal.lines()
-            else f"“{project.name}” is empty."
-        )
-        st.markdown("\n".join(f"- {literal(line)}" for line in removal.lines()))
+        lines = removal.lines()
+        st.session_state["project-removal"] = seen = (project.key, removal.revision, lines)
+        say(f"Deleting “{project.name}” removes, for good:" if lines else f"“{project.name}” is empty.")
+        st.markdown("\n".join(f"- {literal(line)}" for line in lines))
         say("Your own files and your other projects stay.", muted=True)
-        with st.container(horizontal=True):
-            sure, keep = st.button("Delete the project", type="primary"), st.button("Keep it")
-        if sure and listed != seen:
+        if not elements.confirmed("Delete the project"):
+            return
+        if listed != seen:
             raise UserError("The project has changed meanwhile; read the list again before you delete it.")
-        if sure:
-            with st.spinner("Deleting"):
-                removal.carry_out()
-            session.open_project(None)
-            session.notify(f"Deleted “{project.name}”.")
-        if sure or keep:
-            st.rerun()
+        with st.spinner("Deleting"):
+            removal.carry_out()
+        session.open_project(None)
+        session.notify(f"Deleted “{project.name}”.")
+        st.rerun()

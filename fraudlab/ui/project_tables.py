@@ -5,9 +5,11 @@ from pathlib import Path
 
 import streamlit as st
 
+from fraudlab.data.names import distinct
 from fraudlab.report.words import count
+from fraudlab.runtime.digest import digest
 from fraudlab.study import Study
-from fraudlab.ui import session
+from fraudlab.ui import elements, session
 from fraudlab.ui.text import literal, say
 from fraudlab.workspace import opening, projects
 from fraudlab.workspace.projects import Project
@@ -28,17 +30,15 @@ def verdicts_sentence(study: Study) -> None:
 
 def show() -> None:
     project, table = session.project(), session.view().table
-    used = {str(held.source): datetime.fromtimestamp(held.used) for held in project.tables()}
-    if used:
-        sources = list(used)
-        chosen = st.selectbox(
-            "Its tables",
-            sources,
-            sources.index(str(table)) if str(table) in used else None,
-            lambda source: f"{Path(source).name} · {used[source]:%-d %b %Y}",
+    if held := project.tables():
+        titles = distinct(
+            [f"{one.source.name} · {datetime.fromtimestamp(one.used):%-d %b %Y}" for one in held]
         )
-        if chosen and chosen != str(table):
-            session.open_table(Path(chosen), project)
+        sources = dict(zip(titles, (one.source for one in held), strict=True))
+        at = next((at for at, one in enumerate(held) if one.source == table), None)
+        key = f"tables-{digest([*map(str, (table, *sources.values()))])}"  # the titles may stay as they move
+        if (chosen := st.selectbox("Its tables", titles, at, key=key)) and sources[chosen] != table:
+            session.open_table(sources[chosen], project)
             st.rerun()
     _refresh(project)
     if table != NO_TABLE:
@@ -66,7 +66,7 @@ def _refresh(project: Project) -> None:
 def _move(project: Project, table: Path) -> None:
     names = {other.key: other.name for other in projects.listing() if other.key != project.key}
     names[NEW] = "A new project"
-    with st.form("move-table", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+    with elements.form_row("move-table"):
         key = st.selectbox("Move this table to", list(names), None, names.__getitem__)
         pressed = st.form_submit_button("Move", help="The table takes that project’s settings and verdicts.")
     if pressed and key is not None:
@@ -79,18 +79,6 @@ def _move(project: Project, table: Path) -> None:
 
 
 def _detectors(project: Project) -> None:
-    kept = {found.path.name: found for found in project.detectors() if found.path.exists()}
-    if kept:
-        key = st.selectbox(
-            "Its detectors",
-            list(kept),
-            format_func=lambda key: f"{kept[key].at[:10]} · {kept[key].trained_on}",
-        )
-        st.download_button(
-            literal(f"Download {kept[key].name}"),
-            kept[key].path.read_bytes,
-            kept[key].name,
-            on_click="ignore",
-            type="tertiary",
-            icon=":material/download:",
-        )
+    if kept := [found for found in project.detectors() if found.path.exists()]:
+        chosen = elements.pick("Its detectors", kept, lambda found: f"{found.at[:10]} · {found.trained_on}")
+        elements.download(literal(f"Download {chosen.name}"), chosen.path.read_bytes, chosen.name)

@@ -1,7 +1,8 @@
 """Errors that the user can answer on the spot: a picker in place of a flag, or a file that moved."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,8 +11,9 @@ import streamlit as st
 from fraudlab.data.values import Ambiguous
 from fraudlab.errors import UserError, sentence
 from fraudlab.runtime.digest import digest
-from fraudlab.ui import navigation, session
+from fraudlab.ui import controls, elements, navigation, session
 from fraudlab.ui.text import literal
+from fraudlab.workspace import opening
 from fraudlab.workspace.views import NO_TABLE, View
 
 type Answer = Callable[[dict[str, Any]], None]
@@ -39,10 +41,16 @@ def worded(message: str) -> str:
     return _FLAG.sub(lambda flag: f"“{CONTROLS[flag[1].replace('-', '_')]}”", message)
 
 
-def without_advice(message: str) -> str:
-    """The message up to its first flag's clause, for a place that has no room for a picker."""
-    cause = message.partition("; ")[0]
-    return message if not _FLAG.search(message) else worded(cause if cause.endswith(".") else f"{cause}.")
+@contextmanager
+def attempt(doing: str, lead: str = "") -> Iterator[None]:
+    """Try a file that is not yet the tab's. No picker can mend it, so its error names no flag."""
+    try:
+        with st.spinner(doing):
+            yield
+    except UserError as error:
+        if _FLAG.search(message := str(error)):
+            message = worded(message.partition("; ")[0].removesuffix(".") + ".")
+        elements.error(lead + message)
 
 
 def ask(error: UserError, answer: Answer | None = None) -> None:
@@ -68,30 +76,23 @@ def find_file(missing: session.MissingFile) -> None:
             navigation.link("data", "Open a table on the Data page")
         return
     st.warning(literal(missing), icon=":material/unknown_document:")
-    with (
-        st.form(f"moved-{_serial()}", border=False),
-        st.container(horizontal=True, vertical_alignment="bottom"),
-    ):
+    with elements.form_row(f"moved-{_serial()}"):
         path = st.text_input("Where is it now?", placeholder=str(missing.path), width=520).strip()
         found = st.form_submit_button("Use this file", type="primary")
     upload = st.file_uploader(
         "Or upload it", key=f"moved-upload-{digest(missing.path)}-{_serial()}", width=520
     )
     if missing.role != "table":
-        st.button(
-            "Go on without it", f"without-{_serial()}", on_click=session.update, kwargs={missing.role: None}
-        )
+        controls.button("Go on without it", {missing.role: None}, key=f"without-{_serial()}")
     try:
         if upload or (found and path):
             _relocate(missing, session.keep_upload(upload) if upload else Path(path).expanduser())
             st.rerun()
     except (UserError, OSError) as error:
-        st.error(literal(worded(sentence(error))), icon=":material/error:")
+        elements.error(worded(sentence(error)))
 
 
 def _relocate(missing: session.MissingFile, path: Path) -> None:
-    from fraudlab.workspace import opening
-
     if path.is_dir() and (path / missing.path.name).exists():
         path /= missing.path.name
     if not path.exists():
@@ -108,10 +109,10 @@ def _relocate(missing: session.MissingFile, path: Path) -> None:
 
 def _picker(name: str, values: list[str], question: str, answer: Answer) -> None:
     # The answer acts once, from its callback. If the question comes back, the picker is empty again.
-    key = f"answer-{name}-{digest(question)}-{st.session_state.get('answers', 0)}-{_serial()}"
+    key = f"{elements.key('answer')}-{name}-{digest(question)}-{_serial()}"
 
     def answered() -> None:
-        st.session_state.answers = st.session_state.get("answers", 0) + 1
+        elements.renew("answer")
         answer({name: st.session_state[key]})
 
     titles = {"": "(none)"} | (ORDERS if name == "date_order" else {})
@@ -127,8 +128,7 @@ def _change_settings(answers: dict[str, Any]) -> None:
     if name == "keep":
         changes = {"keep": (*s.keep, value)}
     elif name in _COLUMN_CHOICES:  # the column leaves its other role, and what was said of the old one lapses
-        several = ("text", "numeric", "categorical", "times", "ignore")
-        changes |= {role: tuple(c for c in getattr(s, role) if c != value) for role in several}
+        changes |= {role: tuple(c for c in getattr(s, role) if c != value) for role in opening.COLUMN_LISTS}
         changes |= {
             role: ""
             for role in ("id", "label", "time")
@@ -139,8 +139,6 @@ def _change_settings(answers: dict[str, Any]) -> None:
 
 
 def _options(name: str) -> list[str]:
-    from fraudlab.workspace import opening
-
     if name == "date_order":
         return list(ORDERS)
     if name not in _COLUMN_CHOICES:

@@ -9,14 +9,14 @@ from fraudlab.report import audit as words
 from fraudlab.report.words import percent
 from fraudlab.review import audit
 from fraudlab.study import Study
-from fraudlab.ui import background, controls, navigation, session
+from fraudlab.ui import background, controls, elements, navigation, session
 from fraudlab.ui.review_client import browse
 from fraudlab.ui.text import figures, say
 
 
 def show(study: Study, now: Standing) -> None:
     sample = audit_in(study.table, now)
-    found = Estimate.of(sample, None if study.shortage else study.decision.flagged)
+    found = audit.estimate_of(study, sample)
     if sample and len(sample.waiting):
         left = f"{len(sample.waiting):,} drawn clients to go, in this order."
         say(f"{left} {words.headline(found)}" if found else left)
@@ -27,7 +27,7 @@ def show(study: Study, now: Standing) -> None:
         say(words.headline(found))
         rates(found)
     say(words.basis(found) if found else WHAT, muted=bool(found))
-    with st.container(horizontal=True, vertical_alignment="bottom", key="controls-audit"):
+    with elements.row("bottom", key="controls-audit"):
         size = st.number_input("Clients to draw", 10, 100_000, audit.SIZE, 50, width=160)
         pressed = st.button(
             "Draw more" if sample else "Draw an audit",

@@ -13,7 +13,7 @@ from fraudlab.data.standing import VERDICTS, Standing, reopened
 from fraudlab.features.inputs import joined_text
 from fraudlab.review import queue as review
 from fraudlab.review import search
-from fraudlab.review.listing import LABELS, listing
+from fraudlab.review.listing import LABELS, VERDICT_NAMES, listing
 from fraudlab.study import Study
 from fraudlab.ui import background, review_verdicts, widgets
 from fraudlab.ui.text import say
@@ -41,23 +41,17 @@ def browse(
     shown, scored = rows[:LISTED], why is None
     with left, widgets.down_to_the_edge("list", above):
         frame = _summary(study, now, shown, scored)
-        frame = (
-            frame
-            if why is None
-            else frame.drop(columns="Label", errors="ignore").assign(Reasons=why[:LISTED])
-        )
+        if why is not None:
+            frame = frame.drop(columns="Label", errors="ignore").assign(Reasons=why[:LISTED])
         line = open_line(frame, f"list-{name}-{study.identity}-{about}", _config(study))
-        with st.container(horizontal=True, vertical_alignment="center"):
-            cut = (
-                f" Showing {LISTED} of {len(rows):,}; the download holds them all."
-                if len(rows) > LISTED
-                else ""
-            )
-            say(f"Click a client to open it.{cut}", muted=True)
-            widgets.download_table(
-                lambda: review.export(study, rows, now) if scored else listing(study, rows, now, why=why),
-                name,
-            )
+        cut = (
+            f" Showing {LISTED} of {len(rows):,}; the download holds them all." if len(rows) > LISTED else ""
+        )
+        widgets.footer(
+            f"Click a client to open it.{cut}",
+            lambda: review.export(study, rows, now) if scored else listing(study, rows, now, why=why),
+            name,
+        )
     with right, widgets.down_to_the_edge("client", above, border=True):
         reasons = review.reasons(study, shown[[line]])[0] if why is None else why[line]
         if again := reopened(study.table, now).get(shown[line]):
@@ -74,25 +68,20 @@ def _summary(study: Study, now: Standing, rows: np.ndarray, scored: bool) -> pd.
         else "",
         "Score": 100 * review.scores(study)[rows] if scored else "",
         "Label": LABELS[table.labels[rows]],
-        "Verdict": np.array([*VERDICTS, ""])[now.codes[rows]],
+        "Verdict": VERDICT_NAMES[now.codes[rows]],
     }
     frame = pd.DataFrame(found)
     return frame.drop(columns=[name for name in frame.columns[1:] if (frame[name] == "").all()])
 
 
 def _config(study: Study) -> dict:
-    column, unlabelled = st.column_config, bool(study.shortage)
+    column = st.column_config
     return {
         "Client": column.TextColumn("Client" if study.roles.id else "Row", width=78),
         "Text": column.TextColumn((*study.roles.text, "")[0][:40].capitalize(), width=140),
-        "Score": column.ProgressColumn(
-            "Unusual" if unlabelled else "Score",
-            format="%.0f" if unlabelled else "%.0f%%",
-            min_value=0,
-            max_value=100,
-            color=theme.ACCENT if unlabelled else theme.FRAUD,
-            width=100,
-        ),
+        "Score": widgets.bar_column("Unusual", theme.ACCENT, 100, "%.0f")
+        if study.shortage
+        else widgets.bar_column("Score", theme.FRAUD, 100),
         "Label": column.TextColumn(width=76),
         "Verdict": column.TextColumn(width=76),
         "Reasons": column.TextColumn("Why", width=360),
@@ -107,11 +96,10 @@ def open_line(frame: pd.DataFrame, key: str, config: dict) -> int:
     def opened() -> None:
         lines.update((key, cell[0]) for cell in st.session_state[key].selection.cells)
 
-    shade = {"background-color": f"{theme.LEGIT}2e"}
-    st.dataframe(
-        frame.style.set_properties(pd.IndexSlice[[line], :], **shade).format(precision=0),
-        column_config=config,
-        hide_index=True,
+    widgets.table(
+        frame,
+        config,
+        shaded=[line],
         height="stretch",
         row_height=30,
         key=key,
@@ -127,24 +115,17 @@ def _card(study: Study, now: Standing, row: int, reasons: str, source: str, scor
     own, near, past = st.tabs(
         ["Values", "Nearest neighbours", "History"], key="client-tab", on_change="rerun", height="stretch"
     )
-    size = {
-        "hide_index": True,
-        "height": "stretch",
-        "row_height": 28,
-        "placeholder": "",
-    }
     if own.open:
         values, column = review.values(study, row), st.column_config
-        rank = column.ProgressColumn(
-            "Percentile", format="%.0f", min_value=0, max_value=100, color=theme.NEUTRAL, width=90
-        )
+        rank = widgets.bar_column("Percentile", theme.NEUTRAL, 90, "%.0f")
         config = {"Column": column.TextColumn(width=150), "Value": column.TextColumn(width=190), "Rank": rank}
-        own.dataframe(values.assign(Rank=100 * values["Rank"]), column_config=config, **size)  # type: ignore[call-overload]
+        with own:
+            widgets.table(values.assign(Rank=100 * values["Rank"]), config, height="stretch")
     if near.open:
         with near:
             mapped = background.ready("placement", "map_sample", "map_inputs", study=study)
-        found = _summary(study, now, search.neighbours(mapped, row), scored)
-        near.dataframe(found, column_config=_config(study), **size)  # type: ignore[call-overload]
+            found = _summary(study, now, search.neighbours(mapped, row), scored)
+            widgets.table(found, _config(study), height="stretch")
     if past.open:
         with past:
             _history(now, ClientKeys.of(study.table).keys[row])
@@ -155,14 +136,9 @@ def _heading(study: Study, now: Standing, row: int, scored: bool) -> str:
     label, texts = LABELS[table.labels[row]], [table.frame[c].iloc[row] for c in study.roles.text[:2]]
     badges = [(f"Labelled {label}" if label else "Unlabelled", _COLOURS.get(label, theme.NEUTRAL))]
     if scored and not study.shortage:
-        flagged, score = study.decision.flagged[row], review.scores(study)[row]
-        badges.insert(
-            0,
-            (
-                f"{'Flagged' if flagged else 'Not flagged'}, {score:.0%}",
-                theme.FRAUD if flagged else theme.NEUTRAL,
-            ),
-        )
+        flagged = study.decision.flagged[row]
+        words = f"{'Flagged' if flagged else 'Not flagged'}, {review.scores(study)[row]:.0%}"
+        badges.insert(0, (words, theme.FRAUD if flagged else theme.NEUTRAL))
     if now.codes[row] >= 0:
         badges.append((f"Verdict: {VERDICTS[now.codes[row]]}", _COLOURS[VERDICTS[now.codes[row]]]))
     pills = "".join(f'<span style="background:{colour}33;{_PILL}">{text}</span>' for text, colour in badges)

@@ -1,17 +1,20 @@
 """The Review page's tabs, and retraining."""
 
+from typing import Any
+
 import numpy as np
 import streamlit as st
 
 from fraudlab.clusters import ranking
 from fraudlab.data.standing import Standing
 from fraudlab.errors import UserError
+from fraudlab.report.words import count
 from fraudlab.review import queue as review
 from fraudlab.review import search
 from fraudlab.runtime.cache import kept
 from fraudlab.runtime.digest import digest
 from fraudlab.study import Study
-from fraudlab.ui import background, controls, profile, selection, session, widgets
+from fraudlab.ui import background, controls, elements, profile, selection, session, widgets
 from fraudlab.ui.review_client import browse, open_line
 from fraudlab.ui.text import say
 
@@ -23,7 +26,7 @@ def opened() -> Study:
         study.labels  # noqa: B018
     except UserError:
         if study.settings.verdict_book:
-            st.button("Drop the verdicts from the settings", on_click=_learn_from, args=(None, 0))
+            controls.button("Drop the verdicts from the settings", {"verdict_book": None, "verdicts": 0})
         raise
     return study
 
@@ -44,26 +47,23 @@ def retraining(now: Standing) -> None:
     if not given and not changed:
         words = "No verdicts yet."
     else:
-        state = f"{_count(changed, 'label')} to learn" if behind else "the detector is up to date"
-        words = f"{_count(given, 'verdict')}; {state}."
+        state = f"{count(changed, 'label')} to learn" if behind else "the detector is up to date"
+        words = f"{count(given, 'verdict')}; {state}."
     say(words, muted=True)
-    st.button(
+    controls.button(
         "Retrain",
+        {"verdict_book": now.project, "verdicts": now.revision},
         type="primary",
         icon=":material/model_training:",
         disabled=not behind,
-        on_click=_learn_from,
-        args=(now.project, now.revision),
         help=f"Learn from the verdicts, apart from the {held_out:,} on test clients.",
     )
 
 
 def queue(study: Study, now: Standing) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with elements.row():
         sentence = st.container()
-        with st.container(
-            horizontal=True, vertical_alignment="center", key="controls-queue", width="content"
-        ):
+        with elements.row(key="controls-queue", width="content"):
             known = bool((study.table.labels == 1).any()) and st.toggle(
                 "Include known fraud", key="known-fraud", persist_state="session"
             )
@@ -97,7 +97,7 @@ def inside(study: Study, now: Standing) -> None:
         say("No client that is labelled legitimate, and still to review, is in a flagged cluster.")
         return
     say(
-        f"{_count(len(rows), 'client')} labelled legitimate in flagged clusters: "
+        f"{count(len(rows), 'client')} labelled legitimate in flagged clusters: "
         "fraud that was missed, or look-alikes."
     )
     browse(study, now, rows, "Inside fraud clusters")
@@ -110,7 +110,7 @@ def doubtful(study: Study, now: Standing) -> None:
         say("Every fraud label that is still to review agrees with the classifier or the clusters.")
     else:
         say(
-            f"{_count(len(rows), 'client')} labelled fraud, "
+            f"{count(len(rows), 'client')} labelled fraud, "
             "yet less suspicious than average and in no flagged cluster."
         )
         browse(study, now, rows, "Doubtful fraud labels")
@@ -123,15 +123,15 @@ def rings(study: Study, now: Standing) -> None:
         return
     found, is_open = ranking.rings(study, session.quoting(), numbers), review.still_open(study, now)
     waiting = found.holding(np.flatnonzero(is_open))
-    held = f"{waiting.sum():,} clients still to review are in {_count(len(numbers), 'ring')}."
+    held = f"{waiting.sum():,} clients still to review are in {count(len(numbers), 'ring')}."
     say(f"{held} One verdict settles a ring; under “Clients”, take members out first.")
     left, right = st.columns([5, 7], gap="small")
     column, key = st.column_config, f"rings-{digest(numbers)}"
     config = {
         "name": column.TextColumn("Ring", width=250),
-        "size": column.NumberColumn("Clients", format="localized", width=60),
-        "waiting": column.NumberColumn("To review", format="localized", width=74),
-        "fraud": column.NumberColumn("Known fraud", format="localized", width=90),
+        "size": widgets.count_column("Clients", width=60),
+        "waiting": widgets.count_column("To review", width=74),
+        "fraud": widgets.count_column("Known fraud", width=90),
     }
     with left, widgets.down_to_the_edge("rings", 182):
         shown = found.table.assign(waiting=waiting)[: ranking.LISTED][list(config)]
@@ -142,8 +142,8 @@ def rings(study: Study, now: Standing) -> None:
 
 
 def find(study: Study, now: Standing) -> None:
-    with st.container(horizontal=True, vertical_alignment="center"):
-        hidden = {"label_visibility": "collapsed", "persist_state": "session"}
+    with elements.row():
+        hidden: dict[str, Any] = {"label_visibility": "collapsed", "persist_state": "session"}
         query = st.text_input(
             "Search clients",
             placeholder="An id, a name, an owner, a phrase",
@@ -151,18 +151,18 @@ def find(study: Study, now: Standing) -> None:
             max_chars=500,
             width=460,
             icon=":material/search:",
-            **hidden,  # type: ignore[call-overload]
+            **hidden,
         ).strip()
         ways = ["Words", "Meaning"] if search.has_meaning(study) else ["Words"]
         way = st.segmented_control(
             "Search by", ways, default="Words", required=True, key="search-by", **hidden
-        )  # type: ignore[call-overload]
+        )
         sentence = st.container()
     picked = selection.current(study)
     if not query:
         rows = picked.rows if picked else np.empty(0, int)
         words = (
-            f"The {_count(len(rows), 'client')} selected on the Map." if picked else "Type, then press Enter."
+            f"The {count(len(rows), 'client')} selected on the Map." if picked else "Type, then press Enter."
         )
     elif way == "Meaning":
         embedded = background.ready("vectors", "components", study=study.replace(fine_tune=0))
@@ -174,7 +174,7 @@ def find(study: Study, now: Standing) -> None:
         words = f"The {len(rows):,} closest in meaning, the closest first."
     else:
         rows = kept("found", (study.key("table"), query), lambda: search.by_text(study, query))
-        words = f"{_count(len(rows), 'client')} found." + ("" if len(rows) else " Try fewer words.")
+        words = f"{count(len(rows), 'client')} found." + ("" if len(rows) else " Try fewer words.")
     if query and st.session_state.get("searched") != (query, way):
         st.session_state.searched = query, way
         selection.choose(study, selection.Selection("search", "Your search", np.sort(rows)))
@@ -182,11 +182,3 @@ def find(study: Study, now: Standing) -> None:
         say(words, muted=True)
     if len(rows):
         browse(study, now, rows, "Search", digest(query, way))
-
-
-def _learn_from(book: str | None, revision: int) -> None:
-    session.update(verdict_book=book, verdicts=revision)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

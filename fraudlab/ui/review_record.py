@@ -1,12 +1,14 @@
 """The Review page's Verdicts tab: the log, conflicts with labels, and import and export."""
 
+from functools import partial
+
 import numpy as np
 import streamlit as st
 
 from fraudlab.data.standing import Standing
 from fraudlab.report.words import count
 from fraudlab.study import Study
-from fraudlab.ui import review_verdicts, session, shell, widgets
+from fraudlab.ui import elements, review_verdicts, session, shell, widgets
 from fraudlab.ui.saved import Saved
 from fraudlab.ui.text import say
 from fraudlab.workspace import exchange, verdicts
@@ -47,7 +49,7 @@ def show(study: Study, now: Standing) -> None:
 def _summary(now: Standing) -> None:
     project, counts = session.project(), np.bincount(now.codes + 1, minlength=4)[1:]
     absent = len(now.keys) - np.count_nonzero(now.of_row)
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with elements.row():
         elsewhere = f" Another {absent:,} are on clients that this table lacks." if absent > 0 else ""
         say(f"Verdicts: {counts[1]:,} fraud, {counts[0]:,} legitimate and {counts[2]:,} unsure.{elsewhere}")
         widgets.download_table(
@@ -63,16 +65,15 @@ def _conflicts(study: Study, now: Standing) -> None:
     title = f"Label and verdict conflict for {count(len(found), 'client')}; a later label wins for {later:,}"
     with st.expander(title, expanded=bool(later)):
         shown = found[:LISTED]
-        st.dataframe(shown, hide_index=True, row_height=30, height=min(30 * len(shown) + 36, 186))
+        widgets.table(shown, row_height=30, height=min(30 * len(shown) + 36, 186))
         widgets.download_table(found, "conflicts", "Download conflicts")
 
 
 def _log(now: Standing) -> None:
     log = now.log(LISTED)
-    picked = st.dataframe(
+    picked = widgets.table(
         log,
-        column_config={"When": st.column_config.DatetimeColumn("When (UTC)", format="D MMM YYYY, HH:mm")},
-        hide_index=True,
+        {"When": st.column_config.DatetimeColumn("When (UTC)", format="D MMM YYYY, HH:mm")},
         row_height=30,
         height=min(30 * len(log) + 36, 366),
         key=f"log-{now.revision}",
@@ -80,25 +81,20 @@ def _log(now: Standing) -> None:
         selection_mode="single-row",
     ).selection.rows
     chosen = [int(log.index[line]) for line in picked if not log["Undone"].iloc[line]]
-    st.button(
-        "Undo the selected line",
-        icon=":material/undo:",
-        disabled=not chosen,
-        on_click=review_verdicts.undo,
-        args=tuple(chosen),
-    )
+    undo = partial(review_verdicts.undo, *chosen)
+    st.button("Undo the selected line", icon=":material/undo:", disabled=not chosen, on_click=undo)
 
 
 def _import() -> None:
     state, project = st.session_state, session.project()
-    key = f"import-{project.key}-{state.get('imports', 0)}"
+    key = f"{elements.key('import')}-{project.key}"
     file = st.file_uploader("Import verdicts: the id, verdict, and any of note, reviewer and time", key=key)
     if file:
         answers = state.setdefault(f"answers-{file.file_id}", {})
         with shell.guard(answers.update):
             given = exchange.read(file, project, **answers)
             state.imported = project.key, exchange.add(project, given, file.name, review_verdicts.reviewer())
-            state.imports = state.get("imports", 0) + 1
+            elements.renew("import")
             st.rerun()
     if (last := state.get("imported")) and last[0] == project.key:
         say(last[1])

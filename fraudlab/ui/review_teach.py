@@ -6,7 +6,7 @@ import streamlit as st
 from fraudlab.data.standing import Standing
 from fraudlab.review import teach
 from fraudlab.study import Study
-from fraudlab.ui import background, navigation, review_audit, session
+from fraudlab.ui import background, elements, navigation, review_audit, session
 from fraudlab.ui.review_client import browse
 from fraudlab.ui.saved import Saved
 from fraudlab.ui.text import say
@@ -30,12 +30,8 @@ def show(study: Study, now: Standing) -> None:
     chosen = background.call(LABEL, teach.round_at, *about, *state["this"])
     waiting = now.codes[chosen.rows] < 0
     if not waiting.any():
-        state = {
-            "table": state["table"],
-            "number": state["number"] + 1,
-            "this": state.get("next", [now.revision, []]),
-        }
-        saved.set("round", state)
+        this = state.get("next", [now.revision, []])
+        saved.set("round", {"table": state["table"], "number": state["number"] + 1, "this": this})
         session.update(verdict_book=now.project, verdicts=now.revision)
         st.rerun()
     rows = chosen.rows[waiting]
@@ -43,7 +39,7 @@ def show(study: Study, now: Standing) -> None:
         saved.set("round", state := state | {"next": [now.revision, rows.tolist()]})
     if "next" in state:
         background.call_ahead(LABEL, teach.round_at, *about, *state["next"])
-    with st.container(horizontal=True, vertical_alignment="center"):
+    with elements.row():
         say(f"Round {state['number']}: {len(rows)} of {len(waiting)} clients to go. {chosen.progress}")
         if chosen.settled:
             navigation.link("review", "Draw an audit", "Audit")

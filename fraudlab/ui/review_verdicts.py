@@ -1,5 +1,7 @@
 """Giving verdicts, and taking them back."""
 
+from functools import partial
+
 import numpy as np
 import streamlit as st
 
@@ -7,7 +9,7 @@ from fraudlab.errors import UserError
 from fraudlab.followup import campaigns
 from fraudlab.runtime.digest import digest
 from fraudlab.study import Study
-from fraudlab.ui import session
+from fraudlab.ui import elements, session
 from fraudlab.ui.saved import Saved
 from fraudlab.ui.text import literal
 from fraudlab.workspace import verdicts
@@ -24,8 +26,8 @@ def buttons(
     """
     # A click is for the clients that were on screen: new clients get new buttons, which style.css
     # keeps from taking a click until they have been seen.
-    key = f"{place}-{digest(study.identity, rows, st.session_state.get('verdicts-given', 0))}"
-    with st.container(horizontal=True, vertical_alignment="center", key=f"verdict-{place}"):
+    key = f"{place}-{digest(study.identity, rows, elements.key('verdict'))}"
+    with elements.row(key=f"verdict-{place}"):
         if prompt:
             st.markdown(literal(prompt), width="content")
         for verdict in BUTTONS:
@@ -48,24 +50,15 @@ def buttons(
 def receipt(study: Study, source: str = "") -> None:
     """What this tab last did (from `source`, if given), with its undo; or why it could not be saved."""
     if failure := st.session_state.pop("verdict-failure", None):
-        st.error(literal(failure), icon=":material/error:")
-    done = [
-        d
-        for d in st.session_state.get("verdicts-done", [])
-        if d[0] == (session.view().project, study.identity)
-    ]
+        elements.error(failure)
+    here = session.view().project, study.identity
+    done = [entry for entry in st.session_state.get("verdicts-done", []) if entry[0] == here]
     if done and source in ("", done[-1][3]):
         _, revision, words, _ = done[-1]
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with elements.row():
             st.markdown(f":green[:material/check_circle:] {literal(words)}", width="content")
-            st.button(
-                "Undo",
-                type="tertiary",
-                icon=":material/undo:",
-                key=f"undo-{revision}",
-                on_click=undo,
-                args=(revision,),
-            )
+            take_back = partial(undo, revision)
+            st.button("Undo", f"undo-{revision}", on_click=take_back, type="tertiary", icon=":material/undo:")
 
 
 def reviewer() -> str:
@@ -112,4 +105,4 @@ def _mark(study: Study, rows: np.ndarray, verdict: str, note: str, source: str) 
     state.setdefault("verdicts-done", []).append(
         ((session.view().project, study.identity), revision, f"Saved: {who} marked {verdict}.", source)
     )
-    state["verdicts-given"] = state.get("verdicts-given", 0) + 1
+    elements.renew("verdict")

@@ -4,7 +4,7 @@ import streamlit as st
 
 from fraudlab.report.document import stages
 from fraudlab.runtime.cache import kept
-from fraudlab.ui import background, session, shell, widgets
+from fraudlab.ui import background, elements, session, shell, widgets
 from fraudlab.ui.text import literal, say
 from fraudlab.workspace import run_changes, runs
 from fraudlab.workspace.runs import Run
@@ -30,19 +30,14 @@ def show() -> None:
     st.subheader("How do the runs compare?")
     table = run_changes.figures_table(saved)
     widgets.results_table(table)
-    with st.container(horizontal=True, vertical_alignment="center"):
-        say("Each run’s own method on its own test clients, as it was when saved.", muted=True)
-        widgets.download_table(table, "runs")
+    widgets.footer("Each run’s own method on its own test clients, as it was when saved.", table, "runs")
     if len(saved) > 1:
         with shell.guard():
             _compare(saved)
 
 
 def _save_form() -> None:
-    with (
-        st.form("save-run", border=False, clear_on_submit=True),
-        st.container(horizontal=True, vertical_alignment="bottom"),
-    ):
+    with elements.form_row("save-run", clear_on_submit=True):
         name = st.text_input(
             "Save the current table and settings as", max_chars=runs.LONGEST_NAME, placeholder="A name"
         )
@@ -64,8 +59,8 @@ def _save_form() -> None:
 
 
 def _open_or_delete(saved: list[Run]) -> None:
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        run = _pick("Saved run", saved, 0)
+    with elements.row("bottom"):
+        run = elements.pick("Saved run", saved, lambda run: run.name)
         reopen = st.button("Reopen", icon=":material/history:")
         if st.button("Delete", icon=":material/delete:", type="tertiary"):
             _confirm(run)
@@ -80,12 +75,9 @@ def _confirm(run: Run) -> None:
         f"“{run.name}” and its copy of {run.table.name} will be deleted for good. "
         "Your own file and the verdicts stay."
     )
-    with st.container(horizontal=True):
-        if st.button("Delete the run", type="primary"):
-            runs.delete(run)
-            st.rerun()
-        if st.button("Keep it"):
-            st.rerun()
+    if elements.confirmed("Delete the run"):
+        runs.delete(run)
+        st.rerun()
 
 
 def _compare(saved: list[Run]) -> None:
@@ -93,32 +85,24 @@ def _compare(saved: list[Run]) -> None:
     settings, clients = st.columns([2, 3], gap="large")
     with settings:
         with st.container(horizontal=True):
-            before, after = _pick("Before", saved, 1), _pick("After", saved, 0)
+            before = elements.pick("Before", saved, lambda run: run.name, 1)
+            after = elements.pick("After", saved, lambda run: run.name)
         differing = run_changes.differing_settings(before, after)
         if len(differing):
-            st.dataframe(differing, hide_index=True)
+            widgets.table(differing)
         else:
             say("The table and every setting are the same.", muted=True)
     with clients, shell.guard():
         found = kept("run changes", (before.place, after.place), lambda: run_changes.changes(before, after))
         say(" ".join(found.sentences))
         if len(found.clients):
-            score = widgets.percent_column()
             shown = found.clients.groupby("Change").head(500)
-            config = {"Score before": score, "Score after": score}
-            widgets.client_text("changes").dataframe(
-                shown, hide_index=True, height=min(35 * len(shown) + 38, 280), column_config=config
+            config = dict.fromkeys(["Score before", "Score after"], widgets.percent_column())
+            widgets.table(shown, config, "changes", height=min(28 * len(shown) + 38, 280))
+            cut = (
+                f"Showing {len(shown):,} of {len(found.clients):,}."
+                if len(shown) < len(found.clients)
+                else ""
             )
-            with st.container(horizontal=True, vertical_alignment="center"):
-                cut = (
-                    f"Showing {len(shown):,} of {len(found.clients):,}."
-                    if len(shown) < len(found.clients)
-                    else ""
-                )
-                say(f"Training clients are judged out of fold. {cut}", muted=True)
-                widgets.download_table(found.clients, "clients gained and lost")
-
-
-def _pick(label: str, saved: list[Run], index: int) -> Run:
-    by_key = {run.place.name: run for run in saved}
-    return by_key[st.selectbox(label, list(by_key), index, format_func=lambda key: by_key[key].name)]
+            note = f"Training clients are judged out of fold. {cut}"
+            widgets.footer(note, found.clients, "clients gained and lost")

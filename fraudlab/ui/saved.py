@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from fraudlab.errors import UserError, sentence
-from fraudlab.ui import session
+from fraudlab.ui import elements, session
 from fraudlab.ui.controls import UNTIL_SHOWN
 from fraudlab.ui.text import say
 
@@ -72,12 +72,10 @@ class Saved:
     def upload(self, name: str, label: str, **options: Any) -> Path | None:
         """An uploader or, once it has a file, the file's name and a button that removes it."""
         path = next((path for path in self.get(name, []) if path.exists()), None)
-        # A new key empties the uploader, whose file is now in the workspace.
-        round_key = f"{self._prefix}-{name}-round"
-        key = f"{self._prefix}-{name}-upload-{st.session_state.setdefault(round_key, 0)}"
+        key = elements.key(uploader := f"{self._prefix}-{name}-upload")
 
         def keep() -> None:
-            st.session_state[round_key] += 1
+            elements.renew(uploader)  # its file is now in the workspace
             try:
                 self.set(name, [session.keep_upload(st.session_state[key])])
             except OSError as error:
@@ -86,7 +84,7 @@ class Saved:
         if path is None:
             st.file_uploader(label, key=key, on_change=keep, **options)
         else:
-            with st.container(horizontal=True, vertical_alignment="center"):
+            with elements.row():
                 say(f"{label.partition(':')[0]}: {path.name}")
                 st.button("Remove", f"{key}-remove", on_click=self.set, args=(name, None), type="tertiary")
         return path

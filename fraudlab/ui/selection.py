@@ -6,6 +6,7 @@ import numpy as np
 import streamlit as st
 
 from fraudlab.study import Study
+from fraudlab.ui import elements
 
 
 @dataclass(frozen=True)
@@ -25,15 +26,11 @@ def choose(study: Study, picked: Selection | None) -> None:
     """Select these clients. A widget holds its own selection, so all but their source are replaced."""
     st.session_state.selection = study.key("table"), picked
     for name in {"map", "groups", "find"} - {picked and picked.source}:
-        renew(name)
-
-
-def renew(name: str) -> None:
-    st.session_state[f"{name}-resets"] = st.session_state.get(f"{name}-resets", 0) + 1
-    if name == "map":
-        st.session_state.pop("map-events", None)
+        elements.renew(name)
+        if name == "map":
+            st.session_state.pop("map-events", None)
 
 
 def widget(name: str) -> str:
     """The key for a widget that selects."""
-    return f"{name}-{st.session_state.get(f'{name}-resets', 0)}"
+    return elements.key(name)

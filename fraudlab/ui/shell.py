@@ -11,8 +11,9 @@ import streamlit as st
 from fraudlab.errors import Ungraded, UserError, sentence
 from fraudlab.features.projection import compile_ahead
 from fraudlab.settings import Settings
-from fraudlab.ui import background, navigation, project_menu, questions, review_audit, session
+from fraudlab.ui import background, elements, navigation, project_menu, questions, review_audit, session
 from fraudlab.ui.text import literal, say, subject
+from fraudlab.workspace import opening
 
 _STYLE = Path(__file__).with_name("style.css").read_text()
 _PRESENTING = Path(__file__).with_name("presenting.css").read_text()
@@ -40,19 +41,16 @@ def page(question: str, presets: bool = False, answer: questions.Answer | None =
     st.html(f"<style>{''.join(styles)}</style>")
     st.session_state.asked = 0
     subject(question)
-    with st.container(key="header", horizontal=True, vertical_alignment="center"):
+    with elements.row(key="header"):
         st.title(question, width="content")
         status = st.container(key="status")
         background.begin(status.empty())
-        beside_heading, actions = (
-            status.container(),
-            st.container(horizontal=True, width="content", vertical_alignment="center", key="actions"),
-        )
+        beside_heading, actions = status.container(), elements.row(width="content", key="actions")
     with st.container(key="notices"):
         with guard():
             if st.query_params.get("view") != session.tab():
                 st.query_params["view"] = session.tab()
-            with st.container(key="corner", horizontal=True, width="content", vertical_alignment="center"):
+            with elements.row(key="corner", width="content"):
                 _present()
                 with st.container(key="controls-menus", horizontal=True, width="content"):
                     _settings_menu()
@@ -65,7 +63,7 @@ def page(question: str, presets: bool = False, answer: questions.Answer | None =
         for notice in st.session_state.pop("notices", ()):
             st.toast(literal(notice), icon=":material/folder_open:", duration="long")
         if cause := st.session_state.get("unsaved"):
-            st.error(literal(f"Your last change holds in this tab only. {cause}"), icon=":material/error:")
+            elements.error(f"Your last change holds in this tab only. {cause}")
     with guard(answer):
         yield beside_heading
     with actions, contextlib.suppress(UserError, OSError):  # the page has already said what is wrong
@@ -77,19 +75,15 @@ def page(question: str, presets: bool = False, answer: questions.Answer | None =
 
 
 def _present() -> None:
-    def change(**values: bool) -> None:
-        st.session_state.update(values)
+    def button(label: str, key: str, icon: str, **state: bool) -> None:
+        st.button(label, key, icon=f":material/{icon}:", on_click=st.session_state.update, args=(state,))
 
     if not session.presenting():
-        on = {"presenting": True, "quoting": False}
-        st.button("Present", "present", icon=":material/co_present:", on_click=change, kwargs=on)
+        button("Present", "present", "co_present", presenting=True, quoting=False)
         return
     label, icon = ("Hide", "visibility_off") if session.quoting() else ("Show", "visibility")
-    quoting = {"quoting": not session.quoting()}
-    st.button(f"{label} client text", "quote", icon=f":material/{icon}:", on_click=change, kwargs=quoting)
-    st.button(
-        "Stop presenting", "stop", icon=":material/close:", on_click=change, kwargs={"presenting": False}
-    )
+    button(f"{label} client text", "quote", icon, quoting=not session.quoting())
+    button("Stop presenting", "stop", "close", presenting=False)
 
 
 @contextlib.contextmanager
@@ -112,7 +106,7 @@ def guard(answer: questions.Answer | None = None) -> Iterator[None]:
     except Exception as error:
         if not isinstance(error, OSError):
             traceback.print_exc()
-        st.error(literal(sentence(error)), icon=":material/error:")
+        elements.error(sentence(error))
 
 
 def tabs(drawers: dict[str, Callable[..., Any]], key: str, *arguments: Any, first: str = "") -> None:
@@ -133,38 +127,23 @@ def _settings_menu() -> None:
             return
         say(f"Table: {session.view().table.name or 'none'}", muted=True)
         st.button("Reset to the default method", on_click=_use_preset, args=("default",))
-        st.download_button(
-            "Save settings as TOML",
-            session.settings().to_toml(),
-            "fraudlab.toml",
-            on_click="ignore",
-            icon=":material/download:",
-        )
+        elements.download("Save settings as TOML", session.settings().to_toml(), "fraudlab.toml", "secondary")
         file = st.file_uploader("Load settings", type="toml")
         if file and st.session_state.get("settings-file") != file.file_id:
-            try:
+            refused = f"{file.name} does not fit, so your settings stay. "
+            with questions.attempt("Trying them on the table", refused):
                 _load_settings(file.getvalue().decode("utf-8-sig", "replace"))
-            except UserError as error:
-                cause = questions.without_advice(str(error))
-                st.error(
-                    literal(f"{file.name} does not fit, so your settings stay. {cause}"),
-                    icon=":material/error:",
-                )
-            else:
                 st.session_state["settings-file"] = file.file_id
                 st.rerun()
 
 
 def _load_settings(toml: str) -> None:
-    from fraudlab.workspace import opening
-
     loaded, project = Settings.from_toml(toml), session.project()
     if loaded.verdict_book != project.key:  # another project's verdicts are not this one's
         loaded = loaded.replace(
             verdict_book=session.settings().verdict_book, verdicts=session.settings().verdicts
         )
-    with st.spinner("Trying them on the table"):
-        opening.check_settings(session.view().table, loaded)
+    opening.check_settings(session.view().table, loaded)
     session.use(loaded)
 
 

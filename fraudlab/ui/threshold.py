@@ -30,9 +30,7 @@ def rule_controls(threshold: float) -> None:
     if rule == "precision":
         controls.slider("precision_floor", "Lowest precision", 0.05, 1.0, 0.01, format="percent")
     elif rule == "cost":
-        with st.container(horizontal=True):
-            controls.number("miss_cost", "Cost of a miss", 0.0, 10.0, format="%g")
-            controls.number("alarm_cost", "Of a false alarm", 0.0, 1.0, format="%g")
+        cost_controls()
     elif rule == "value":
         value_control()
         controls.number("alarm_cost", "Cost of a false alarm, in the same unit", 0.0, 1.0, format="%g")
@@ -52,6 +50,12 @@ def rule_controls(threshold: float) -> None:
         store=lambda new: {"threshold": new, "rule": "fixed"},
         format="percent",
     )
+
+
+def cost_controls() -> None:
+    with st.container(horizontal=True):
+        controls.number("miss_cost", "Cost of a miss", 0.0, 10.0, format="%g")
+        controls.number("alarm_cost", "Of a false alarm", 0.0, 1.0, format="%g")
 
 
 def value_control() -> None:

@@ -16,7 +16,7 @@ from fraudlab.logs.sources import find_logs
 from fraudlab.runtime import cache
 from fraudlab.runtime.digest import digest
 from fraudlab.runtime.paths import SAMPLE_CLIENTS
-from fraudlab.ui import background, questions
+from fraudlab.ui import background, elements, questions
 from fraudlab.ui.saved import Saved
 from fraudlab.ui.text import say
 from fraudlab.workspace import views
@@ -46,11 +46,11 @@ def _private_uploads(saved: Saved, name: str, label: str, **options: Any) -> tup
     else:
         held = cache.recall("traffic-uploads", saved.get(name, ""))
         files = () if held is cache.MISSING else held
-    key = f"traffic-{name}-{st.session_state.setdefault('traffic-uploads', 0)}"
+    key = elements.key(f"traffic-{name}")
 
     def hold() -> None:
         given = st.session_state[key]
-        st.session_state["traffic-uploads"] += 1
+        elements.renew(f"traffic-{name}")
         new = tuple(Source.of(file, whole=False) for file in (given if isinstance(given, list) else [given]))
         identity = digest([(file.name, hashlib.sha256(file.content or b"").hexdigest()) for file in new])
         cache.remember("traffic-uploads", identity, new, _HELD_UPLOADS)

@@ -1,7 +1,5 @@
 """The Traffic page's analyses: verticals, and what endpoint counts alone say about fraud."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 import streamlit as st
@@ -9,24 +7,16 @@ import streamlit as st
 from fraudlab.charts import traffic as charts
 from fraudlab.clusters.verticals import find_verticals
 from fraudlab.data.cells import among
-from fraudlab.data.standing import VERDICTS
 from fraudlab.logs import steps
+from fraudlab.metrics import TITLES
 from fraudlab.models.classifiers import CLASSIFIERS
+from fraudlab.review.listing import LABELS, VERDICT_NAMES
 from fraudlab.runtime.digest import digest
-from fraudlab.ui import background, controls, review_verdicts, session, widgets
+from fraudlab.ui import background, controls, elements, review_verdicts, session, widgets
 from fraudlab.ui.text import say
 from fraudlab.ui.traffic_tables import Tables, open_tables
 
-_COLUMNS = {
-    "features": "Features",
-    "columns": "Columns",
-    "mcc": "MCC",
-    "fp": "Wrongly flagged",
-    "tp": "Caught",
-    "fn": "Missed",
-    "precision": "Precision",
-    "recall": "Recall",
-}
+_COMPARED = ["features", "columns", "mcc", "fp", "tp", "fn", "precision", "recall"]
 _CLASSIFIERS = ("svm", "logistic")
 _HEAD, _LISTED = 100, 1_000
 _ENOUGH = 10  # labelled members, before a vertical's share of fraud is worth a headline
@@ -36,7 +26,7 @@ def verticals(tables: Tables) -> None:
     """Groups of clients that call the API alike."""
     headline = st.empty()
     picture = st.container()
-    with (tools := st.container(key="controls-verticals", horizontal=True, vertical_alignment="center")):
+    with (tools := elements.row(key="controls-verticals")):
         k = tables.saved.widget(st.slider, "k", "Verticals (k-means)", 2, 40, default=20, width=320)
     counts, labels = tables.measures[0].counts(tables.mapping), tables.labels[0]
     found = background.call("Finding verticals", find_verticals, counts, labels, k, session.settings().seed)
@@ -54,13 +44,9 @@ def verticals(tables: Tables) -> None:
     with picture:
         widgets.chart(charts.verticals(found.shares, found.summary), "verticals", scaled=275)
     with tools:
-        st.popover("As a table", type="tertiary", icon=":material/table_view:").dataframe(
-            found.summary.rename(columns=widgets.heading),
-            hide_index=True,
-            placeholder="",
-            column_config={"Fraud share": widgets.percent_column()},
-            width=680,
-        )
+        with st.popover("As a table", type="tertiary", icon=":material/table_view:"):
+            config = {"Fraud share": widgets.percent_column()}
+            widgets.table(found.summary.rename(columns=widgets.heading), config, width=680)
         widgets.download_table(
             lambda: tables.active[0][["client_id"]].assign(vertical=found.labels),
             "verticals",
@@ -100,7 +86,11 @@ def telling_endpoints(tables: Tables) -> None:
             f"is best: it catches {best['tp']:,} of {best['tp'] + best['fn']:,} frauds and wrongly flags "
             f"{best['fp']:,}."
         )
-        widgets.results_table(found.comparison[list(_COLUMNS)].rename(columns=_COLUMNS))
+        widgets.results_table(
+            found.comparison[_COMPARED].rename(
+                columns=TITLES | {"features": "Features", "columns": "Columns"}
+            )
+        )
     if tables.names[1:]:
         again = among(tables.measures[1].clients, tables.measures[0].clients).mean()
         say(
@@ -120,7 +110,7 @@ def ranked_clients(tables: Tables) -> None:
         {
             **{name: frame[name].to_numpy() for name in ("client_id", "name") if name in frame},
             "score": found.ranking.score.round(3),
-            "label": np.array(["legitimate", "fraud", ""])[labels],
+            "label": LABELS[labels],
             "n_requests": frame["n_requests"].to_numpy(),
             "calls_most": counts.idxmax(axis=1).str.replace("_", " ", n=1),
         }
@@ -137,19 +127,16 @@ def ranked_clients(tables: Tables) -> None:
         study = session.study()
         row_of = pd.Series(np.arange(len(study.table.ids)), study.table.ids).groupby(level=0).last()
         rows = row_of[shown["client_id"]].to_numpy()
-        shown["verdict"] = np.array([*VERDICTS, ""])[session.verdicts(study).codes[rows]]
-    with widgets.client_text("ranked"):
-        room = widgets.down_to_the_edge("ranked", 300)
-    picked: Any = room.dataframe(
-        shown.rename(columns=widgets.heading),
-        column_config={"Score": st.column_config.NumberColumn(format="%.2f")},
-        hide_index=True,
-        placeholder="",
-        height="stretch",
-        key=f"traffic-ranked-{digest(shown['client_id'])}",
-        on_select="rerun" if tables.are_open else "ignore",
-    )
-    row = st.container(horizontal=True, vertical_alignment="center", key="controls-ranked")
+        shown["verdict"] = VERDICT_NAMES[session.verdicts(study).codes[rows]]
+    with widgets.client_text("ranked"), widgets.down_to_the_edge("ranked", 300):
+        picked = widgets.table(
+            shown.rename(columns=widgets.heading),
+            {"Score": st.column_config.NumberColumn(format="%.2f")},
+            height="stretch",
+            key=f"traffic-ranked-{digest(shown['client_id'])}",
+            on_select="rerun" if tables.are_open else "ignore",
+        )
+    row = elements.row(key="controls-ranked")
     with row:
         widgets.download_table(ranked, "ranked-clients", "The ranked list")
     if not tables.are_open:

@@ -17,7 +17,7 @@ from fraudlab.logs.measures import Measures
 from fraudlab.logs.parsing import LineCounts
 from fraudlab.runtime import cache
 from fraudlab.runtime.digest import digest
-from fraudlab.ui import background, session, widgets
+from fraudlab.ui import background, elements, session, widgets
 from fraudlab.ui.saved import Saved
 from fraudlab.ui.text import literal, say
 from fraudlab.ui.traffic_inputs import Listing, Span
@@ -116,11 +116,9 @@ def clients(tables: Tables) -> None:
     order = list(dict.fromkeys([*first, *frame.loc[:, "requests_per_hour":], *frame]))[:_PREVIEW_COLUMNS]
     shown = frame.nlargest(_PREVIEW_ROWS, "n_requests")[order]
     formats = {name: _format(widgets.heading(name), shown[name]) for name in shown}
-    widgets.client_text("busiest", height="stretch").dataframe(
-        shown, hide_index=True, height="stretch", row_height=28, column_config=formats, placeholder=""
-    )
+    widgets.table(shown, formats, "busiest", height="stretch")
     for number, (name, table) in enumerate(zip(tables.names, tables.frames, strict=True)):
-        with st.container(horizontal=True, vertical_alignment="center"):
+        with elements.row():
             widgets.download_table(table, f"clients-{name}", f"{name if tables.names[1:] else 'All'} clients")
             if tables.joins:
                 _mismatches(tables.joins[number], name)
@@ -130,14 +128,10 @@ def clients(tables: Tables) -> None:
 
 def _format(title: str, values: pd.Series) -> Any:
     if values.dtype.kind != "f":
-        return (
-            st.column_config.NumberColumn(title, format="localized") if values.dtype.kind in "iu" else title
-        )
+        return widgets.count_column(title) if values.dtype.kind in "iu" else title
     if title.startswith("Share "):
         return widgets.percent_column(title)
-    return st.column_config.NumberColumn(
-        title, format="localized", step=1 if values.median() >= 100 else 0.01
-    )
+    return widgets.count_column(title, step=1 if values.median() >= 100 else 0.01)
 
 
 def _mismatches(joined: Joined, window: str) -> None:
@@ -179,7 +173,7 @@ def endpoints(tables: Tables) -> None:
         height="stretch",
         disabled=["method", "endpoint", "requests"],
         column_config={name: widgets.heading(name) for name in frame}
-        | {"requests": st.column_config.NumberColumn("Requests", format="localized")},
+        | {"requests": widgets.count_column("Requests")},
         key=key,
         on_change=regroup,
     )
@@ -199,8 +193,5 @@ def unreadable(tally: LineCounts, client: str) -> None:
         f"{tally.unreadable:,} of {tally.lines:,} lines could not be read: {reasons}.{some} "
         "Words that could be keys are hidden."
     )
-    widgets.client_text("lines").dataframe(
-        pd.DataFrame(tally.listed).rename(columns=widgets.heading),
-        hide_index=True,
-        column_config={"Line": st.column_config.NumberColumn(format="localized")},
-    )
+    listed = pd.DataFrame(tally.listed).rename(columns=widgets.heading)
+    widgets.table(listed, {"Line": widgets.count_column()}, "lines")

@@ -1,36 +1,26 @@
 """Charts, tables and confusion matrices as every page shows them."""
 
+import math
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 import streamlit as st
 
-from fraudlab.charts import export
+from fraudlab.charts import export, theme
 from fraudlab.charts.curves import CELLS
 from fraudlab.data.writing import csv_bytes
+from fraudlab.evaluation.comparison import MOST_ROWS
 from fraudlab.metrics import Confusion, ratio
-from fraudlab.ui import background
+from fraudlab.report import evidence
+from fraudlab.study import Study
+from fraudlab.ui import background, elements
 from fraudlab.ui.text import caption, figures, say
 
-if TYPE_CHECKING:
-    from fraudlab.study import Study
-
-PERCENTS = (
-    "F1 of clusters alone",
-    "Accuracy",
-    "Precision",
-    "Recall",
-    "F1",
-    "Average precision",
-    "Real precision",
-)
-
-
-def dark() -> bool:
-    return st.context.theme.type == "dark"
+# For a `table` that fills its place, and in which one row is always selected.
+ONE_ROW: dict[str, Any] = {"height": "stretch", "on_select": "rerun", "selection_mode": "single-row-required"}
 
 
 def chart(picture: Any, name: str, note: str = "", scaled: int = 0, **options: Any) -> Any:
@@ -40,14 +30,11 @@ def chart(picture: Any, name: str, note: str = "", scaled: int = 0, **options: A
     given the pixels that the rest of the page takes, it is `scaled` to the room that is left.
     """
     slug, drawn = _slug(name), st.session_state.setdefault("drawn", [])
-    again = (
-        f"-{drawn.count(slug)}" if slug in drawn else ""
-    )  # a chart that fills in is drawn many times a run
+    # A chart that fills in is drawn many times a run.
+    again = f"-{drawn.count(slug)}" if slug in drawn else ""
     drawn.append(slug)
-    ink = {
-        "ink": {"color": "#E6EAF0" if dark() else "#1B2430"},
-        "halo": {"stroke": "#10151C" if dark() else "#FFFFFF"},
-    }
+    text, paper = ("#E6EAF0", "#10151C") if st.context.theme.type == "dark" else (theme.INK, "#FFFFFF")
+    ink = {"ink": {"color": text}, "halo": {"stroke": paper}}
     told = [*caption(), *filter(None, [note])]
     if scaled:
         size = f"width: 100% !important; height: {_rest_of_window(scaled)} !important"
@@ -90,9 +77,44 @@ def _rest_of_window(taken: int) -> str:
     return f"max(12rem, 100vh - {(taken + 22) / 15:.2f}rem)"
 
 
-def percent_column(label: str | None = None, **options: Any) -> Any:
-    """A table's column of shares, cut off at a tenth of a percent."""
-    return st.column_config.NumberColumn(label, format="percent", step=0.001, **options)
+def table(
+    frame: Any,
+    columns: dict[str, Any] | None = None,
+    private: str = "",
+    shaded: Any = None,
+    **options: Any,
+) -> Any:
+    """A DataFrame or a Styler under these `columns` configurations, with the lines in `shaded` marked.
+
+    A table of clients' ids or text is given a name as `private`; see `client_text`.
+    """
+    for name, column in (columns or {}).items():  # Streamlit cuts a number off at its step
+        if isinstance(column, dict) and (step := column["type_config"].get("step")):
+            frame = frame.astype({name: float}).round({name: round(-math.log10(step))})
+    if shaded is not None:
+        shade = {"background-color": f"{theme.LEGIT}2e"}
+        frame = frame.style.set_properties(pd.IndexSlice[shaded, :], **shade)
+        frame = frame.format(precision=0, thousands=",")
+    height = "stretch" if options.get("height") == "stretch" else "content"
+    place = client_text(private, height=height) if private else st
+    usual = {"hide_index": True, "row_height": 28, "placeholder": ""}
+    return place.dataframe(frame, column_config=columns, **usual | options)
+
+
+def percent_column(label: str | None = None) -> Any:
+    """A table's column of shares, to a tenth of a percent."""
+    return st.column_config.NumberColumn(label, format="percent", step=0.001)
+
+
+def count_column(label: str | None = None, **options: Any) -> Any:
+    return st.column_config.NumberColumn(label, format="localized", **options)
+
+
+def bar_column(label: str | None, colour: str, width: int, form: str = "%.0f%%", **options: Any) -> Any:
+    """A table's column of bars, for numbers from 0 to 100."""
+    return st.column_config.ProgressColumn(
+        label, format=form, min_value=0, max_value=100, color=colour, width=width, **options
+    )
 
 
 def heading(name: str) -> str:
@@ -110,46 +132,36 @@ def download_table(frame: Any, name: str, label: str = "Download CSV") -> None:
 
     `frame` is a DataFrame, or a function that returns one.
     """
-    slug = _slug(name.removesuffix(".csv"))
-    st.download_button(
+    slug = _slug(name)
+    elements.download(
         label,
         lambda: csv_bytes(frame() if callable(frame) else frame),
         f"{slug}.csv",
-        "text/csv",
+        mime="text/csv",
         key=f"csv-{slug}",
         disabled=background.is_draft(),
-        on_click="ignore",
-        type="tertiary",
-        icon=":material/download:",
     )
+
+
+def footer(note: str, frame: Any, name: str) -> None:
+    """The line under a table: a note, and the table's download."""
+    with elements.row():
+        say(note, muted=True)
+        download_table(frame, name)
 
 
 def results_table(results: pd.DataFrame) -> None:
     """A comparison table, with the best value of each measure marked."""
-    shown = results.copy()
-    if "F1 low" in shown:
-        bounds = zip(shown.pop("F1 low"), shown.pop("F1 high"), strict=True)
-        shown.insert(
-            list(shown).index("F1") + 1,
-            "F1, 95% interval",
-            ["" if pd.isna(low) else f"{low:.1%} – {high:.1%}" for low, high in bounds],
-        )
+    shown = evidence.with_intervals(results)
+    if "F1, 95% interval" in shown:
+        shown.insert(list(shown).index("F1") + 1, "F1, 95% interval", shown.pop("F1, 95% interval"))
     if "Note" in shown:
         notes = shown.pop("Note").fillna("")
         shown = shown.assign(Note=notes) if notes.any() else shown
-    formats = (
-        dict.fromkeys(shown.select_dtypes("number"), "{:,.0f}")
-        | dict.fromkeys(PERCENTS, "{:.1%}")
-        | {"MCC": "{:.3f}", "eps": "{:.3g}"}
-    )
-    marked = [name for name in (*PERCENTS, "MCC") if name in shown]
-    style = shown.style.format({name: form for name, form in formats.items() if name in shown}, na_rep="")
-    st.dataframe(
-        style.highlight_max(marked, props="background-color: rgba(0,158,115,0.2); font-weight: 700"),
-        hide_index=True,
-        placeholder="",
-        row_height=32,
-    )
+    formats = {name: partial(evidence.cell, name) for name in shown.select_dtypes("number")}
+    marked = [name for name in (*evidence.SHARES, "MCC") if name in shown]
+    best = "background-color: rgba(0,158,115,0.2); font-weight: 700"
+    table(shown.style.format(formats).highlight_max(marked, props=best), row_height=32)
 
 
 def filling_table(name: str, compute: Callable[..., pd.DataFrame], *arguments: Any) -> None:
@@ -167,8 +179,6 @@ def requested(label: str, about: str) -> bool:
 
 
 def sample_note(study: Study) -> None:
-    from fraudlab.evaluation.comparison import MOST_ROWS
-
     if len(study.folds) > MOST_ROWS:
         say(f"Computed on a random sample of {MOST_ROWS:,} of the {len(study.folds):,} clients.", muted=True)
 
@@ -191,15 +201,8 @@ def confusion(counts: Confusion) -> None:
 
 
 def rates(counts: Confusion, **more: str) -> None:
-    figures(
-        {
-            "Precision": f"{counts.precision:.1%}",
-            "Recall": f"{counts.recall:.1%}",
-            "F1": f"{counts.f1:.1%}",
-            "MCC": f"{counts.mcc:.3f}",
-            **more,
-        }
-    )
+    shares = {"Precision": counts.precision, "Recall": counts.recall, "F1": counts.f1}
+    figures({name: f"{share:.1%}" for name, share in shares.items()} | {"MCC": f"{counts.mcc:.3f}"} | more)
 
 
 def _slug(name: str) -> str:

@@ -9,7 +9,7 @@ from fraudlab.report.words import count
 from fraudlab.runtime.digest import digest
 from fraudlab.runtime.home import home
 from fraudlab.settings import FILES, Settings
-from fraudlab.ui import session, shell
+from fraudlab.ui import elements, session, shell, widgets
 from fraudlab.ui.text import figures, say
 from fraudlab.workspace import usage
 from fraudlab.workspace.usage import Stored, readable
@@ -35,27 +35,23 @@ def show() -> None:
 
 
 def _tables(stored: list[Stored]) -> None:
-    rows = [
-        (
-            t.name,
-            f"{t.changed:%Y-%m-%d %H:%M}",
-            readable(t.upload) if t.upload else "",
-            readable(t.cached),
-            t.identity[:8],
-        )
-        for t in stored
-    ]
-    st.dataframe(
-        pd.DataFrame(rows, columns=["Table", "Last written", "Upload", "Cached results", "Digest"]),
-        hide_index=True,
+    rows = (
+        {
+            "Table": table.name,
+            "Last written": f"{table.changed:%Y-%m-%d %H:%M}",
+            "Upload": readable(table.upload) if table.upload else "",
+            "Cached results": readable(table.cached),
+            "Digest": table.identity[:8],
+        }
+        for table in stored
     )
-    by_key = {table.identity: table for table in stored}
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        key = st.selectbox(
-            "Table", list(by_key), format_func=lambda key: f"{by_key[key].name} ({key[:8]})", width=420
+    widgets.table(pd.DataFrame(rows))
+    with elements.row("bottom"):
+        chosen = elements.pick(
+            "Table", stored, lambda table: f"{table.name} ({table.identity[:8]})", width=420
         )
         if st.button("Delete its data", icon=":material/delete:"):
-            _confirm(by_key[key])
+            _confirm(chosen)
 
 
 @st.dialog("Delete this table’s data?")
@@ -70,13 +66,9 @@ def _confirm(table: Stored) -> None:
         with_runs = st.checkbox(f"Also delete its {count(len(saved), 'saved run')}")
         say("A run that stays keeps its own copy of the table.", muted=True)
     say("Verdicts stay. To delete those, delete the project, from its menu at the top right.", muted=True)
-    with st.container(horizontal=True):
-        sure, keep = st.button("Delete", type="primary"), st.button("Keep it")
-    with shell.guard():
-        if sure:
-            with st.spinner("Deleting"):
-                _delete(table, with_runs)
-        if sure or keep:
+    if elements.confirmed("Delete"):
+        with shell.guard(), st.spinner("Deleting"):
+            _delete(table, with_runs)
             st.rerun()
 
 

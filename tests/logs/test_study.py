@@ -45,7 +45,7 @@ def test_verticals_follow_the_mix_and_not_the_volume():
 
 
 def test_identical_clients_are_one_vertical():
-    assert find_verticals(pd.DataFrame({"GET_a": [1, 2, 3]})).labels.tolist() == [1, 1, 1]
+    assert find_verticals(pd.DataFrame({"GET_a": [1, 2, 3]}), np.full(3, -1)).labels.tolist() == [1, 1, 1]
 
 
 def test_forward_search_agrees_with_scikit_learn(usage):

@@ -12,6 +12,7 @@ from small_study import QUICK, clients, saved_study
 
 from fraudlab import Settings, Study
 from fraudlab.cli import main
+from fraudlab.evaluation import comparison
 from fraudlab.metrics import Confusion
 from fraudlab.report import decision, document, evidence, words
 from fraudlab.report.document import Options, render
@@ -78,6 +79,8 @@ def test_precision_is_restated_at_the_real_fraud_rate(study):
     assert (
         f"At our real fraud rate of 1%, {words.percent(expected)} would be right" in Page(render(rare)).text
     )
+    methods = evidence.grid(comparison.method_table(rare))
+    assert methods.rows[-1][methods.header.index("Real precision")] == f"{expected:.1%}"
     low, high = decision.restated_bounds(Confusion(tp=50, fp=0, fn=0, tn=100), 0.01)
     assert low < 0.25  # a hundred clean clients do not prove that a rare fraud's flags are all right
     assert high == pytest.approx(1)

@@ -66,7 +66,20 @@ def test_new_clients_are_scored_from_a_query(tmp_path):
 
     assert "no such table" in score("SELECT * FROM day").error[0].value
     shown = score("SELECT * FROM night").dataframe[-1].value.sort_index()
-    assert shown["score"].tolist() == expected["score"].tolist()
+    assert shown["score"].tolist() == expected["score"].astype(float).round(3).tolist()
+
+
+def test_a_table_rounds_what_streamlit_would_cut_off():
+    def draw():
+        import pandas as pd
+
+        from fraudlab.ui import widgets
+
+        frame = pd.DataFrame({"share": [0.99996, 0.0569], "mean": [0.666, 149.999]}, dtype="float32")
+        widgets.table(frame, {"share": widgets.percent_column(), "mean": widgets.count_column(step=0.01)})
+
+    shown = AppTest.from_function(draw, default_timeout=100).run().dataframe[0].value
+    assert shown.to_dict("list") == {"share": [1.0, 0.057], "mean": [0.67, 150.0]}
 
 
 def test_a_query_on_the_data_page_becomes_the_table(home, tmp_path):
@@ -81,6 +94,24 @@ def test_a_query_on_the_data_page_becomes_the_table(home, tmp_path):
         assert bool(page.error) == (rows is None)
     assert len(pd.read_parquet(page.session_state.view.table)) == rows
     assert projects.find("shop").origin().query == query
+
+
+def test_tables_and_detectors_of_one_name_and_day_can_each_be_chosen(home, tmp_path):
+    project = projects.create("weekly")
+    for week in (1, 2):
+        (tmp_path / str(week)).mkdir()
+        clients(seed=week).to_csv(table := tmp_path / str(week) / "clients.csv", index=False)
+        project.keep_table(table, QUICK)
+        project.keep_detector(table, "clients.csv", f"Detector {week}")
+    page = AppTest.from_file(APP_ROOT / "pages" / "data.py", default_timeout=120)
+    page.session_state.tab, page.session_state.view = "0", View(table, QUICK, project.key)
+    page.run()
+    for label in ("Its detectors", "Its tables"):
+        box = next(box for box in page.selectbox if box.label == label)
+        assert len(set(box.options)) == 2
+        box.select_index(1).run()
+    assert page.session_state.view.table == tmp_path / "1" / "clients.csv"
+    assert "Download Detector 1" in [button.label for button in page.get("download_button")]
 
 
 def test_a_large_table_is_read_grouped_and_checked_in_workers(tmp_path, monkeypatch):
