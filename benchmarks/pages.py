@@ -37,13 +37,20 @@ def gibibytes(pid):
     return total / 2**20
 
 
-def tour(page, url):
+def open_table(page, table):
+    """As a user does on the Data page, who then goes on to the map."""
+    page.get_by_label("Or a file on this machine").fill(str(table))
+    page.keyboard.press("Enter")
+    page.get_by_text("You are now in the project").wait_for()
+    page.get_by_role("link", name="Map").first.click()
+
+
+def tour(page):
     """Yield the name of each step once it is started, and what its first picture would replace, if any."""
 
     def press(name):
         page.get_by_role("button", name=name).first.click()
 
-    page.goto(f"{url}/map")
     yield "Map", ""
     for label, key in (("minPts", "End"), ("eps", "Home")):
         before = page.evaluate(PICTURE)
@@ -63,8 +70,8 @@ def tour(page, url):
     yield "Map: HDBSCAN", None
 
 
-def measure(browser, home, arguments, steps, pictures):
-    with Server(home, *arguments) as server:
+def measure(browser, home, arguments, args):
+    with Server(home, *([] if args.running else arguments)) as server:
         page, peak = new_page(browser), [0.0]
         page.set_viewport_size({"width": 1280, "height": 720})
 
@@ -74,21 +81,28 @@ def measure(browser, home, arguments, steps, pictures):
                 time.sleep(1)
 
         threading.Thread(target=watch, daemon=True).start()
+        if args.running:
+            page.goto(f"{server.url}/data")
+            settle(page)
         start = time.perf_counter()
-        for number, (step, before) in enumerate(islice(tour(page, server.url), steps)):
+        if args.running:
+            open_table(page, arguments[0])
+        else:
+            page.goto(f"{server.url}/map")
+        for number, (step, before) in enumerate(islice(tour(page), args.steps)):
             first = ""
             if before is not None:
                 changed = f"before => ![undefined, before].includes({PICTURE})"
                 page.wait_for_function(changed, arg=before, timeout=600_000)
                 first = f"{time.perf_counter() - start:.1f} s"
-                if pictures:
-                    page.screenshot(path=pictures / f"{number:02}-first.png")
+                if args.pictures:
+                    page.screenshot(path=args.pictures / f"{number:02}-first.png")
             settle(page)
             seconds, errors = time.perf_counter() - start, page.get_by_test_id("stAlertContentError")
             row = f"| {step} | {first} | {seconds - QUIET_SECONDS:.1f} s | {peak[0]:.1f} GiB |"
             print(row, *errors.all_inner_texts(), flush=True)
-            if pictures:
-                page.screenshot(path=pictures / f"{number:02}.png")
+            if args.pictures:
+                page.screenshot(path=args.pictures / f"{number:02}.png")
             start = time.perf_counter()
 
 
@@ -98,6 +112,7 @@ def main():
     parser.add_argument("--keep", type=Path, help="a folder in which tables and results are kept")
     parser.add_argument("--pictures", type=Path, help="a folder for a screenshot of each step")
     parser.add_argument("--texts", action="store_true", help="embed distinct texts, in place of own vectors")
+    parser.add_argument("--running", action="store_true", help="open the table alone in a running dashboard")
     parser.add_argument("--steps", type=int, help="stop after so many steps")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
@@ -110,7 +125,7 @@ def main():
             else:
                 table, vectors = write_clients(folder, rows)
                 arguments = [table, "--vectors", vectors]
-            measure(browser, folder / "home", arguments, args.steps, args.pictures)
+            measure(browser, folder / "home", arguments, args)
 
 
 if __name__ == "__main__":

@@ -22,7 +22,7 @@ from fraudlab.features.embedding import known_fingerprint
 from fraudlab.metrics import Confusion, Curve
 from fraudlab.models.ensembles import METHODS, Decision
 from fraudlab.models.estimate import Estimate
-from fraudlab.runtime.digest import digest
+from fraudlab.runtime.digest import digest, start_reading
 from fraudlab.runtime.home import folder
 from fraudlab.settings import Settings
 from fraudlab.wiring import Stages
@@ -56,6 +56,8 @@ class Study(Stages, Summarised):
             settings or Settings(),
             None if split is None else np.asarray(split, np.int8),
         )
+        if self.own_vectors:
+            start_reading(self.own_vectors)
         with contextlib.suppress(OSError):  # the name only helps the user to find this table's data again
             if not (name := folder("tables", self.identity) / "name").exists():
                 name.write_text(self.name, encoding="utf-8", errors="replace")

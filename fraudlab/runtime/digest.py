@@ -3,11 +3,14 @@
 import dataclasses
 import hashlib
 import sys
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+
+_readers = ThreadPoolExecutor()
 
 
 def digest(*things: Any) -> str:
@@ -47,11 +50,20 @@ def _feed(state: Any, thing: Any) -> None:
 
 def file_sha256(path: Path) -> bytes:
     """Read once in a process, for as long as the file does not change."""
+    return start_reading(path).result()
+
+
+def start_reading(path: Path) -> Future[bytes]:
+    """Work out a file's digest in a thread, so that a large file is read beside other work."""
     status = path.stat()
-    return _file_digest(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return _reading(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 @lru_cache(maxsize=256)
-def _file_digest(path: Path, *_unchanged: int) -> bytes:
+def _reading(path: Path, *_unchanged: int) -> Future[bytes]:
+    return _readers.submit(_sha256, path)
+
+
+def _sha256(path: Path) -> bytes:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()

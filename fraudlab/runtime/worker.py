@@ -21,6 +21,8 @@ class _Cancelled(BaseException):
 
 
 def main() -> None:
+    if hasattr(os, "nice"):
+        os.nice(10)  # a control, and the browser that paints its answer, come before slow work
     pipe = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # whatever a library prints must not end up in the pipe
     calls: queue.SimpleQueue[bytes] = queue.SimpleQueue()
