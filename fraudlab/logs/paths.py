@@ -42,22 +42,29 @@ def split_requests(requests: pl.Series) -> pl.DataFrame:
 
 def shapes(paths: pl.Series) -> pl.Series:
     """Paths without their ids, keys, API version, `;` parameters and `.json` or `.xml` suffix."""
-    return _once_each(_tidy, _once_each(_without_ids, paths.fill_null("")))
+    return once_each(_tidy, once_each(_without_ids, paths.fill_null("")))
 
 
-def _once_each(function: Callable[[pl.Series], pl.Series], texts: pl.Series) -> pl.Series:
+def once_each(function: Callable[[pl.Series], pl.Series], texts: pl.Series) -> pl.Series:
     """`function(texts)`, working out each distinct text once."""
     encoded = texts.to_arrow().dictionary_encode()
     return function(pl.Series(encoded.dictionary)).gather(pl.Series(encoded.indices))
 
 
+def _rarely(texts: pl.Series, pattern: str, replacement: str) -> pl.Series:
+    """Replace a pattern that few texts hold. Finding them takes a quarter of the time of replacing."""
+    rows = texts.str.contains(pattern).arg_true()
+    return texts.clone().scatter(rows, texts.gather(rows).str.replace(pattern, replacement))
+
+
 def _without_ids(paths: pl.Series) -> pl.Series:
-    segments = paths.str.replace(r"[;#].*", "").str.replace(_BARE_VERSION, "$1").str.split("/").to_arrow()
+    segments = _rarely(_rarely(paths, r"[;#].*", ""), _BARE_VERSION, "$1").str.split("/").to_arrow()
     words = pl.Series(segments.flatten())
     suspects = ((words.str.len_bytes() >= 16) | words.str.contains(r"[0-9@={]")).arg_true()
     ids = suspects.filter(_is_id(words.gather(suspects)))
-    verbs = words.gather(ids).str.extract(r".(:[a-z][A-Za-z]{1,23})$").fill_null("")
-    words.scatter(ids, ANY + verbs)
+    with_verbs = ids.filter(words.gather(ids).str.contains(":", literal=True))
+    verbs = words.gather(with_verbs).str.extract(r".(:[a-z][A-Za-z]{1,23})$").fill_null("")
+    words.scatter(ids, ANY).scatter(with_verbs, ANY + verbs)
     return pl.Series(pa.LargeListArray.from_arrays(segments.offsets, words.to_arrow())).list.join("/")
 
 
@@ -80,21 +87,22 @@ def _is_id(segments: pl.Series) -> pl.Series:
     word = pl.col("word")
     size, digits, capitals, small = map(pl.col, ("size", "digits", "capitals", "small"))
     mixed, letters = (capitals > 0) & (small > 0), capitals + small
-    words = segments.str.replace(_SUFFIX, "$1")
+    words = _rarely(segments, _SUFFIX, "$1")
     counted = pl.DataFrame({"word": words, "size": words.str.len_bytes(), **_count_characters(words)})
     version = word.str.contains("^v[0-9][^A-Z]{0,8}$")
-    random = (
+    by_counts = (
         ((digits > 0) & (letters == 0))
-        | word.str.contains("[0-9]{4}")
-        | ((size >= 7) & (digits > 0) & ~word.str.contains("[g-zG-Z]"))
         | ((size >= 8) & (digits > 0) & mixed & (3 * (digits + capitals) > size))
         | ((size >= 16) & ((digits >= 3) | ((4 * capitals > size) & mixed)))
         | ((size >= pl.when(digits > 0).then(20).otherwise(28)) & (digits + letters == size) & ~mixed)
         | (size > 64)
     )
-    found = counted.select(random & ~version).to_series()
+    hexadecimal = (size >= 7) & (digits > 0) & ~word.str.contains("[g-zG-Z]")
+    by_spelling = (hexadecimal | word.str.contains("[0-9]{4}")) & ~version
+    by_spelling |= word.str.contains(rf".@|=|^\{{.*\}}$|{_KEY}")
+    found = counted.select(by_counts).to_series()  # which settles most, and is the quicker test
     others = (~found).arg_true()
-    return found.scatter(others, words.gather(others).str.contains(rf".@|=|^\{{.*\}}$|{_KEY}"))
+    return found.scatter(others, counted[others].select(by_spelling).to_series())
 
 
 def _count_characters(words: pl.Series) -> dict[str, np.ndarray]:

@@ -1,5 +1,7 @@
 """Records become requests: typed, with ids out of the paths and nothing secret left."""
 
+from functools import partial
+
 import pandas as pd
 import polars as pl
 
@@ -7,7 +9,7 @@ from fraudlab.data.values import to_numbers
 from fraudlab.logs.addresses import callers
 from fraudlab.logs.engines import for_each_distinct
 from fraudlab.logs.fields import ALIASES, Fields, plain, source_of
-from fraudlab.logs.paths import shapes, split_requests
+from fraudlab.logs.paths import once_each, shapes, split_requests
 from fraudlab.logs.records import present, with_roles
 from fraudlab.logs.redaction import REDACTED, protect
 from fraudlab.logs.times import to_milliseconds
@@ -89,7 +91,8 @@ def _identity(
         return address
     if place == "query" or (place == "any" and fields.in_query):
         for query in queries:
-            values = values.fill_null(_parameter(query, name)) if values.has_nulls() else values
+            if values.has_nulls() and query.count():
+                values = values.fill_null(once_each(partial(_parameter, name=name), query))
     nothing = values.clear(len(values))
     if plain(name) in ALIASES["forwarded"].split():
         return callers(nothing, values, fields)
