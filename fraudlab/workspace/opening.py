@@ -25,6 +25,7 @@ ROLE_SETTINGS = (
     *(field.name for field in dataclasses.fields(Choices) if hasattr(Settings, field.name)),
     "keep",
 )
+_COLUMNS = ("id", "label", "time", "account", "split_column", "value_column")
 _ABOUT_ONE_FILE = (*FILES, "verdict_book", "verdicts")
 COLUMN_LISTS = ("text", "numeric", "categorical", "times", "ignore")
 
@@ -145,18 +146,15 @@ def _continues(project: Project, table: Table, path: Path) -> bool:
 def _fitted(path: Path, settings: Settings) -> Settings:
     """The settings without the roles of columns that this table lacks."""
     try:
-        Study(path, settings).table  # noqa: B018
+        has, is_read = Headers(Study(path, settings).table.frame.columns).find, True
     except Ambiguous:
         return settings
     except UserError:
-        has = Headers(columns(path, settings)).find
-        changes: dict[str, Any] = {
-            name: tuple(filter(has, getattr(settings, name))) for name in (*COLUMN_LISTS, "keep")
-        }
-        for name in ("id", "label", "time", "split_column", "value_column"):
-            if (column := getattr(settings, name)) and not has(column):
-                changes[name] = None
-        changes |= {"positive": None} if "label" in changes else {}
-        changes |= {"split": Settings.split} if "split_column" in changes else {}
-        return settings.replace(**changes, date_order=None)
-    return settings
+        has, is_read = Headers(columns(path, settings)).find, False
+    changes: dict[str, Any] = {
+        name: tuple(filter(has, getattr(settings, name))) for name in (*COLUMN_LISTS, "keep")
+    }
+    changes |= {name: None for name in _COLUMNS if (column := getattr(settings, name)) and not has(column)}
+    changes |= {"positive": None} if "label" in changes else {}
+    changes |= {"split": Settings.split} if "split_column" in changes else {}
+    return settings.replace(**changes | ({} if is_read else {"date_order": None}))

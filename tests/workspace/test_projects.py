@@ -172,3 +172,13 @@ def test_a_format_1_workspace_becomes_projects(home):
     assert [run.name for run in runs.of_project(project)] == ["first"]
     assert [table.settings for table in project.tables()] == [Settings.load(STORED / "settings.toml")]
     assert views.load("ab").project == project.key and (home / "format").read_text() == "2"
+
+
+@pytest.mark.parametrize("role", [{"account": "extra"}, {"split": "column", "split_column": "extra"}])
+def test_a_later_table_opens_without_a_column_that_only_the_split_named(role):
+    clients().assign(extra=np.resize(["train", "train", "test"], len(IDS))).to_csv("wide.csv", index=False)
+    project = projects.create("weekly")
+    opening.open_table(Path("wide.csv"), project, **role)
+    view = opening.open_table(Path("week1.csv"), project)
+    assert (view.settings.account, view.settings.split_column) == (None, None)
+    assert Study(view.table, view.settings).test.any()
