@@ -133,9 +133,8 @@ class Study(Stages, Summarised):
             return lines | {"Detector": self.shortage or "not fitted yet; call evaluate()"}
         if not self.can_grade(on := "test" if self.test.any() else "folds"):
             return lines | {"Detector": "fitted; only an audit can grade it"}
-        rows, y = self.judged(on)
-        counts = Confusion.of(y, self.decision.flagged[rows])
-        who = f"On {len(rows):,} test clients" if self.test.any() else "Out of fold"
+        counts = self.confusion(self.decision.flagged, on)
+        who = f"On {counts.total:,} test clients" if self.test.any() else "Out of fold"
         return lines | {
             who: f"precision {counts.precision:.1%}, recall {counts.recall:.1%}, F1 {counts.f1:.1%}"
         }
@@ -152,6 +151,11 @@ class Study(Stages, Summarised):
             raise UserError("No labelled client is held out for testing; choose another split.")
         rows = np.flatnonzero(self.test if on == "test" else self.train & (self.table.labels >= 0))
         return rows, self.table.labels[rows]
+
+    def confusion(self, flagged: np.ndarray, on: str = "folds") -> Confusion:
+        """How flags for the whole table fare on the `judged` rows."""
+        rows, y = self.judged(on)
+        return Confusion.of(y, flagged[rows])
 
     def can_grade(self, on: str = "folds") -> bool:
         """Whether the file's labels can give figures. If not, only an audit can."""

@@ -2,7 +2,6 @@ import streamlit as st
 
 from fraudlab.clusters import ranking
 from fraudlab.density.purity import summary
-from fraudlab.metrics import Confusion
 from fraudlab.ui import background, map_groups, map_view, profile, selection, session, shell, widgets
 from fraudlab.ui.text import say
 
@@ -41,8 +40,7 @@ with shell.page(QUESTIONS[st.session_state.get("map-groups", "Clusters")], prese
             if kind == "Clusters":
                 map_groups.sliders(study)
             if kind == "Clusters" and study.gradable and not picked:
-                rows, y = study.judged("folds")
-                counts = Confusion.of(y, study.cluster_flags[rows])
+                counts = study.confusion(study.cluster_flags)
                 say(f"Clusters alone, out of fold on {counts.total:,} training clients", muted=True)
                 widgets.rates(counts)
                 widgets.confusion(counts)

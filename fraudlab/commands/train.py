@@ -13,7 +13,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from fraudlab.metrics import Confusion
     from fraudlab.models.estimate import Estimate
     from fraudlab.report.audit import summary
     from fraudlab.workspace import projects
@@ -25,8 +24,7 @@ def run(args: argparse.Namespace) -> None:
     if args.project:
         projects.named(args.project).keep_detector(args.out, study.name)
     if study.can_grade():
-        rows, y = study.judged("folds")
-        counts = Confusion.of(y, study.decision.flagged[rows])
+        counts = study.confusion(study.decision.flagged)
         grade = (
             f"Out of fold: precision {counts.precision:.3f}, recall {counts.recall:.3f}, F1 {counts.f1:.3f}."
         )

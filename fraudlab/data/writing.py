@@ -25,6 +25,10 @@ def check_path(path: str | Path) -> None:
         raise UserError(
             f"Cannot tell the format of {path.name!r}; end its name with {', '.join(EXTENSIONS)}."
         )
+    check_place(path)
+
+
+def check_place(path: Path) -> None:
     if not path.parent.is_dir():
         raise UserError(f"The folder {path.parent} does not exist; create it or choose another.")
     if path.is_dir():

@@ -142,8 +142,7 @@ def grid_search(study: Study) -> pd.DataFrame:
 
     def cell(point: dict[str, float]) -> dict[str, Any]:
         variant = study.replace(**point)
-        rows, y = variant.judged("folds")
-        return {"f1": Confusion.of(y, variant.classifier_decision.flagged[rows]).f1}
+        return {"f1": variant.confusion(variant.classifier_decision.flagged).f1}
 
     points = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
     return fill([(point, (point,)) for point in points], cell)
@@ -164,6 +163,5 @@ def fill(
 
 
 def _test_rates(study: Study, flagged: np.ndarray) -> dict[str, Any]:
-    rows, y = study.judged("test")
-    counts = Confusion.of(y, flagged[rows])
+    counts = study.confusion(flagged, "test")
     return {TITLES[name]: getattr(counts, name) for name in RATES}

@@ -2,14 +2,13 @@
 
 import pandas as pd
 
-from fraudlab.metrics import Confusion, average_precision_gain, points
+from fraudlab.metrics import average_precision_gain, points
 from fraudlab.study import Study
 
 
 def figures(before: Study, after: Study) -> pd.DataFrame:
     def row(name: str, study: Study) -> dict[str, object]:
-        rows, y = study.judged("folds")
-        counts, clusters = (Confusion.of(y, f[rows]) for f in (study.decision.flagged, study.cluster_flags))
+        counts, clusters = study.confusion(study.decision.flagged), study.confusion(study.cluster_flags)
         return {
             "Text model": name,
             "Average precision": study.decision.scores.curve.average_precision,

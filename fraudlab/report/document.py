@@ -11,6 +11,7 @@ import jinja2
 from fraudlab.charts.curves import CELLS
 from fraudlab.data.audit import Audit, audit_in
 from fraudlab.data.standing import Standing, standing_in
+from fraudlab.data.writing import check_place
 from fraudlab.density.purity import summary
 from fraudlab.errors import UserError
 from fraudlab.evaluation import comparison, holdup
@@ -76,10 +77,7 @@ def check_path(path: Path) -> None:
     """Refuse a destination that cannot be written, before any work is done."""
     if path.suffix.lower() not in (".html", ".htm"):
         raise UserError(f"The report is a web page; end {path.name!r} with .html, and print that for a PDF.")
-    if not path.parent.is_dir():
-        raise UserError(f"The folder {path.parent} does not exist; create it or choose another.")
-    if path.is_dir():
-        raise UserError(f"{path} is a folder; give the name of a file.")
+    check_place(path)
 
 
 def write(study: Study, path: str | Path, options: Options | None = None, *, full: bool = False) -> None:

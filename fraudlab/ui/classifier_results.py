@@ -40,9 +40,8 @@ def show(study: Study, decision: Decision, who: str) -> None:
 
 
 def _by_labels(study: Study, decision: Decision, who: str, flagged: np.ndarray) -> tuple[Curve, Confusion]:
-    (rows, y), s = study.judged("folds"), session.settings()
-    curve, counts = study.curve(decision), Confusion.of(y, flagged[rows])
-    basis = f"Out of fold on {len(rows):,} training clients, {who}"
+    curve, counts, s = study.curve(decision), study.confusion(flagged), session.settings()
+    basis = f"Out of fold on {counts.total:,} training clients, {who}"
     if (first := background.first_result()) and not s.verdicts:  # a fold's own figures count verdicts too
         curve, counts = first.figures(session.study().policy, len(study.folds))
         basis = f"Provisional, on the first fold's {counts.total:,} clients, the classifier"

@@ -7,7 +7,7 @@ import streamlit as st
 from fraudlab.charts import summaries, theme
 from fraudlab.clusters.ranking import LISTED, Ranking
 from fraudlab.study import Study
-from fraudlab.ui import controls, selection, session, widgets
+from fraudlab.ui import controls, elements, selection, session, widgets
 from fraudlab.ui.map_view import whole_group
 from fraudlab.ui.selection import Selection
 from fraudlab.ui.text import say
@@ -73,7 +73,7 @@ def table(study: Study, groups: Ranking, picked: Selection | None) -> None:
     order = (
         np.arange(len(held)) if not picked or picked.source == "groups" else np.argsort(-held, kind="stable")
     )
-    order, key = order[:LISTED], selection.widget("groups") + groups.key
+    order, key = order[:LISTED], elements.key("groups") + groups.key
 
     def pick() -> None:
         cells = st.session_state[key].selection.cells

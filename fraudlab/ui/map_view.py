@@ -12,7 +12,7 @@ from fraudlab.clusters.ranking import Ranking
 from fraudlab.review import search
 from fraudlab.runtime.cache import kept
 from fraudlab.study import Study
-from fraudlab.ui import background, selection, session, widgets
+from fraudlab.ui import background, elements, selection, session, widgets
 from fraudlab.ui.selection import Selection
 from fraudlab.ui.text import say
 
@@ -80,14 +80,14 @@ def toolbar(study: Study) -> Look:
 
 def _search_box(study: Study) -> None:
     def find() -> None:
-        query = st.session_state[selection.widget("find")].strip()
+        query = st.session_state[elements.key("find")].strip()
         found = Selection("find", "Your search", np.sort(search.by_text(study, query))) if query else None
         selection.choose(study, found)
 
     st.text_input(
         "Find clients",
         placeholder="Find an id or a word",
-        key=selection.widget("find"),
+        key=elements.key("find"),
         max_chars=500,
         icon=":material/search:",
         label_visibility="collapsed",
@@ -127,7 +127,7 @@ def draw(study: Study, look: Look, groups: Ranking, picked: Selection | None) ->
         "map",
         f"{shown}. Each dot is a client, and clients that are alike lie close together.",
         height="stretch",
-        key=selection.widget("map"),
+        key=elements.key("map"),
         on_select=lambda: _on_map(study, look.through, groups),
     )
     with st.container(horizontal=True, vertical_alignment="center", key="controls-hint"):
@@ -144,7 +144,7 @@ def _stages(look: Look) -> tuple[str, ...]:
 def _on_map(study: Study, through: Study, groups: Ranking) -> None:
     """The chart reports all its selections each time, so only what has changed is acted on."""
     found, before = (
-        st.session_state[selection.widget("map")].selection,
+        st.session_state[elements.key("map")].selection,
         st.session_state.get("map-events", {}),
     )
     zoom, box = (

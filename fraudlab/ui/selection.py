@@ -29,8 +29,3 @@ def choose(study: Study, picked: Selection | None) -> None:
         elements.renew(name)
         if name == "map":
             st.session_state.pop("map-events", None)
-
-
-def widget(name: str) -> str:
-    """The key for a widget that selects."""
-    return elements.key(name)
