@@ -9,6 +9,7 @@ import pandas as pd
 from fraudlab.data import names
 from fraudlab.data.cells import is_blank, to_text
 from fraudlab.data.table import Table
+from fraudlab.runtime.threads import on_every_core
 
 _SLIPS = 0.02  # a copy may differ from the label in this share of the smaller class
 _FEW_VALUES = 12
@@ -59,19 +60,20 @@ def find_leaks(table: Table, train: np.ndarray) -> tuple[Leak, ...]:
     # A few chosen labels are easily told apart by honest columns. Then a column is suspect only by its name,
     # or by being blank where the label is.
     unlabelled = np.flatnonzero(np.asarray(train, bool) & (table.labels < 0))[:_SCREEN_ROWS]
-    leaks, few = [], len(rows) < min(_FEW_LABELS, len(unlabelled))
-    for name in (column for column in table.frame.columns if column in roles):
+    few = len(rows) < min(_FEW_LABELS, len(unlabelled))
+
+    def leak_in(name: str) -> Leak | None:
         named, timed = names.is_outcome(name), roles[name] == "times"
         if few and not named and is_blank(table.frame[name].take(unlabelled)).mean() < 0.5:
-            continue
+            return None
         cells = table.frame[name].take(rows).reset_index(drop=True)
         seen = _Evidence(cells, fraud, roles[name], named or timed, 0.05 if named else 0.05 / len(roles))
         reason = _by_gaps(seen) or _by_values(seen) or _by_order(seen)
         for other in table.roles.moments[: table.roles.moments.index(name)] if timed else ():
             reason = reason or _by_distance(seen, table.frame[other].take(rows).reset_index(drop=True))
-        if reason:
-            leaks.append(Leak(name, reason))
-    return tuple(leaks)
+        return Leak(name, reason) if reason else None
+
+    return tuple(filter(None, on_every_core(leak_in, [name for name in table.frame if name in roles])))
 
 
 def _by_distance(seen: _Evidence, other: pd.Series) -> str | None:

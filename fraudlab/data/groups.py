@@ -1,5 +1,6 @@
 """The rows that must stay together: copies, and the rows of one account. No label is read."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,12 +33,14 @@ class Groups:
     @classmethod
     def of(cls, table: Table, account: str | None) -> Groups:
         """`account` is a column, "" for none, or `None` to look for it."""
-        copies = _copies(table)
-        column = (
-            _account_column(table)
-            if account is None
-            else account and names.Headers(table.frame.columns).require(account)
-        )
+        with ThreadPoolExecutor(1) as beside:
+            copying = beside.submit(_copies, table)
+            column = (
+                _account_column(table)
+                if account is None
+                else account and names.Headers(table.frame.columns).require(account)
+            )
+        copies = copying.result()
         if not column:
             return cls(copies, copies, None, np.empty(0, int))
         accounts = value_groups(table.frame[column])

@@ -18,6 +18,7 @@ from fraudlab.data.roles import Choices, Roles, guess_roles
 from fraudlab.data.times import seconds, without_placeholders
 from fraudlab.data.values import to_categories, to_numbers, to_text, to_times
 from fraudlab.errors import UserError
+from fraudlab.runtime.threads import on_every_core
 
 MOST_WIDE_CELLS = 100_000_000
 
@@ -82,10 +83,12 @@ def conform(frame: pd.DataFrame, roles: Roles, narrow: bool = False) -> pd.DataF
     With `narrow`, numbers that single precision holds exactly take half the memory.
     """
     frame, role = renamed(frame, roles), roles.by_column()
-    columns = (_convert(frame[name], role.get(name), roles) for name in frame)
-    return pd.DataFrame(
-        dict(zip(frame, map(_narrowed, columns) if narrow else columns, strict=True)), copy=False
-    )
+
+    def converted(name: str) -> pd.Series:
+        column = _convert(frame[name], role.get(name), roles)
+        return _narrowed(column) if narrow else column
+
+    return pd.DataFrame(dict(zip(frame, on_every_core(converted, list(frame)), strict=True)), copy=False)
 
 
 def _narrowed(series: pd.Series) -> pd.Series:
