@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable
+from importlib import import_module
 from threading import get_ident
 from typing import TYPE_CHECKING, Any
 
@@ -87,6 +88,7 @@ def ready(
             draft, note, better = stand_in
             st.session_state.pending.append((better, stages, lane, note, False))
             st.session_state.is_draft = True
+            st.session_state.status.badge(note, color="orange")
             return draft
         job = None
         with contextlib.suppress(Interrupted):  # it comes up again below, or in `finish`, and is shown there
@@ -105,6 +107,7 @@ def ready(
     jobs.release((session.tab(), lane))
     if not study.is_draft:
         last[lane] = study
+    st.session_state.may_thin |= sampled and study.is_large
     return study
 
 
@@ -136,7 +139,8 @@ def first_result() -> Any:
 
 
 def begin(status: Any) -> None:
-    st.session_state.update(pending=[], status=status, first_result=None, serial=0, drawn=[], is_draft=False)
+    st.session_state.update(pending=[], status=status, first_result=None, serial=0, drawn=[])
+    st.session_state.is_draft = st.session_state.may_thin = False
 
 
 def finish() -> None:
@@ -153,6 +157,8 @@ def finish() -> None:
                 questions.ask(question)
             return
         st.rerun()
+    if st.session_state.may_thin:
+        import_module("hdbscan")  # now, so that the draft for a new minPts need not wait a second for it
 
 
 def _draft(
