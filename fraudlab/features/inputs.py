@@ -20,6 +20,7 @@ from fraudlab.runtime.threads import on_every_core, one_blas_thread
 from fraudlab.settings import THESIS_MODEL
 
 CHUNK = 20_000
+MAPPED_AT_ONCE = 2_000  # rows; the system maps some 64 KB around each
 TEXT_COMPONENTS = 32
 MOST_FULLY_EMBEDDED = 50_000
 READ_CHARACTERS = 400  # about what 128 tokens hold
@@ -64,9 +65,13 @@ class Inputs:
 
 def _rows_of(matrix: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """A copy of the rows. The pages of a mapped file are let go, so that it never lies in memory whole."""
-    found = matrix[rows]
-    if getattr(matrix, "mode", "") == "r" and isinstance(matrix.base, mmap.mmap) and sys.platform != "win32":
-        matrix.base.madvise(mmap.MADV_DONTNEED)
+    mapping = matrix.base
+    if getattr(matrix, "mode", "") != "r" or not isinstance(mapping, mmap.mmap) or sys.platform == "win32":
+        return matrix[rows]
+    found = np.empty((len(rows), *matrix.shape[1:]), matrix.dtype)
+    for start in range(0, len(rows), MAPPED_AT_ONCE):
+        found[start : start + MAPPED_AT_ONCE] = matrix[rows[start : start + MAPPED_AT_ONCE]]
+        mapping.madvise(mmap.MADV_DONTNEED)
     return found
 
 
