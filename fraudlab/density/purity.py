@@ -20,10 +20,17 @@ class ClusterCounts:
     counts: np.ndarray
 
     @classmethod
-    def of(cls, cluster: np.ndarray, cell: np.ndarray, folds: int, clusters: int) -> ClusterCounts:
-        """`cell` is 2 × fold + label for each of the same clients as `cluster`."""
-        counts = np.bincount((cluster + 1) * (2 * folds) + cell, minlength=(clusters + 1) * 2 * folds)
-        return cls(counts.reshape(-1, folds, 2))
+    def of(
+        cls,
+        cluster: np.ndarray,
+        cell: np.ndarray,
+        folds: int,
+        clusters: int,
+        clients: np.ndarray | None = None,
+    ) -> ClusterCounts:
+        """`cell` is 2 × fold + label. Each entry stands for one client, or for as many as `clients`."""
+        counts = np.bincount((cluster + 1) * (2 * folds) + cell, clients, (clusters + 1) * 2 * folds)
+        return cls(counts.astype(np.int64, copy=False).reshape(-1, folds, 2))
 
     @cached_property
     def seen(self) -> np.ndarray:
@@ -79,10 +86,13 @@ class Sweep:
     @classmethod
     def of(cls, tree: DensityTree, placement: Placement, known: LabelledRows) -> Sweep:
         steps = np.unique([float(f"{eps:.3g}") for eps in np.geomspace(*tree.eps_range(), STEPS)])
-        points, label_counts, cohesion = placement.point_of[known.rows], [], []
+        # In a draft, many clients share a point.
+        clients = np.bincount(placement.point_of[known.rows] * (2 * known.folds) + known.cell)
+        points, cell = np.divmod(np.flatnonzero(clients), 2 * known.folds)
+        clients, label_counts, cohesion = clients[clients > 0].astype(float), [], []
         for eps in steps:
             cut = tree.cut(eps)
-            label_counts.append(ClusterCounts.of(cut[points], known.cell, known.folds, int(cut.max()) + 1))
+            label_counts.append(ClusterCounts.of(cut[points], cell, known.folds, int(cut.max()) + 1, clients))
             sizes = np.bincount(cut + 1)[1:]
             shares = sizes / max(int(sizes.sum()), 1)
             cohesion.append(-(shares * np.log(shares)).sum() * (sizes.sum() / len(cut)) ** 8)
