@@ -1,5 +1,6 @@
 """The links file: which clients hold which devices, cards, addresses or owners."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -73,11 +74,14 @@ def read_links(
             "the kind is a word such as device or card, and not the value."
         )
     account, accounts = pd.factorize(pd.Series(ids, dtype="str").str.strip())
+    with ThreadPoolExecutor(1) as beside:
+        hashing = beside.submit(hashed, value)
+        places = _places(client.str.strip(), accounts)
     links = pd.DataFrame(
         {
-            "account": _places(client.str.strip(), accounts),
+            "account": places,
             "kind": pd.Index(kinds, dtype="str").get_indexer(spelled).astype(np.int8)[kind_of],
-            "value": (hashed(value) ^ hashed(kind) << np.uint64(1)) | np.uint64(1),
+            "value": (hashing.result() ^ hashed(pd.Series(found))[kind_of] << np.uint64(1)) | np.uint64(1),
         }
     )
     unknown = ~blank & (links["account"] < 0).to_numpy()
@@ -88,7 +92,8 @@ def read_links(
             "No link names a client of the table: the links have ids such as "
             f"{client[unknown].iloc[0][:40]!r}, and the table has {ids[0][:40]!r}."
         )
-    kept = links[usable].drop_duplicates(["account", "value"])
+    kept = links[usable]
+    kept = kept[~(kept["value"] + kept["account"].astype(np.uint64)).duplicated()]  # a hash of the two
     left_out = {
         "with a blank cell": blank.sum(),
         "of clients that are not in the table": unknown.sum(),

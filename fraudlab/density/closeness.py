@@ -45,9 +45,8 @@ class InOrder:
         return cls(below, upto, len(order))
 
     def levels(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        span = np.maximum(self.upto[first], self.upto[second]) - np.minimum(
-            self.below[first], self.below[second]
-        )
+        span = np.maximum(self.upto.take(first), self.upto.take(second))
+        span -= np.minimum(self.below.take(first), self.below.take(second))
         return level_of(np.nan_to_num(2 * (span - 1) / max(self.known, 1), nan=1))
 
 
@@ -72,7 +71,10 @@ class SameValue:
         return bool(np.count_nonzero(self.holders == 1) > 0.3 * np.count_nonzero(self.holders))
 
     def levels(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        return self.level[first] * (self.code[first] == self.code[second])
+        levels = np.zeros(len(first), np.int8)
+        same = np.flatnonzero(self.code.take(first) == self.code.take(second))
+        levels[same] = self.level[first[same]]
+        return levels
 
 
 @dataclass(frozen=True)
@@ -89,15 +91,20 @@ class Alike:
 
         def radii(rows: np.ndarray) -> np.ndarray:
             part = points[rows]
-            squares = np.sort(np.square(sample).sum(axis=1) - 2 * part @ sample.T)[:, ranks]
+            squares = part @ (-2 * sample.T)
+            squares += np.square(sample).sum(axis=1)
+            squares.partition(ranks[0])
+            squares = np.sort(squares[:, : ranks[0] + 1])[:, ranks]
             return squares + np.square(part).sum(axis=1, keepdims=True) - 1e-4  # so that a tie is outside
 
         return cls(points, in_chunks(radii, np.arange(len(points))))
 
     def levels(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
         def part(pairs: np.ndarray) -> np.ndarray:
-            gaps = self.points[first[pairs]] - self.points[second[pairs]]
-            inside = np.einsum("pd,pd->p", gaps, gaps)[:, None] < self.radii[first[pairs]]
-            return inside.sum(axis=1, dtype=np.int8)
+            own, other = first[pairs], second[pairs]
+            gaps = self.points.take(own, axis=0)  # `take` is several times as fast as an index
+            gaps -= self.points.take(other, axis=0)
+            squares = np.einsum("pd,pd->p", gaps, gaps)
+            return np.sum([squares < radius for radius in self.radii.take(own, axis=0).T], 0, np.int8)
 
         return in_chunks(part, np.arange(len(first)))

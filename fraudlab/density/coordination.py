@@ -41,10 +41,10 @@ class Coordination:
     def of(cls, traces: Traces) -> Self:
         """Rows must be in no meaningful order, since ties between neighbours go by position."""
         n, points = len(traces), traces.points
-        shared = {name: SameValue.of(hashes) for name, hashes in traces.shared.items()}
+        shared = dict(zip(traces.shared, on_every_core(SameValue.of, traces.shared.values()), strict=True))
         values = [shared[name] for name in traces.values if shared[name].identifies]
         links = [shared[name] for name in traces.links]
-        orders = [InOrder.of(found) for found in traces.orders.values()]
+        orders = list(on_every_core(InOrder.of, traces.orders.values()))
         cut = traces.text_width if 0 < traces.text_width < points.shape[1] else points.shape[1] // 2
         halves = [Alike.of(np.ascontiguousarray(half)) for half in np.split(points, [cut], axis=1) if cut]
 
@@ -139,17 +139,24 @@ def _tested(
     first, second = pairs
     tried = np.bincount(first, minlength=n)
     total, agree = np.zeros(n, np.float32), np.zeros(len(first), bool)
+
+    def test(respect: Closeness) -> tuple[np.ndarray, np.ndarray]:
+        levels = respect.levels(first, second)
+        close = np.flatnonzero(levels)  # few pairs are
+        own, other, levels = first[close], second[close], levels[close]
+        surprise, level = _surprise(own, levels, tried, eligible, isinstance(respect, SameValue))
+        hit = (levels > level[own]) & (surprise[own] > ALLOWANCE)
+        # A bystander near a ring meets many members at once, but they are far closer to each other.
+        mutual = hit & ((levels >= level[other]) | (surprise[other] <= 3))
+        rows, hits = np.unique(own[hit], return_counts=True)
+        kept = np.zeros(n, np.float32)
+        kept[rows] = surprise[rows] * (np.bincount(own[mutual], None, n)[rows] / hits)
+        return kept, close[mutual & (kept[own] > 2 * ALLOWANCE)]
+
     for family in respects if len(first) else []:
         best = np.zeros(n, np.float32)
-        for respect in family:
-            levels = respect.levels(first, second)
-            surprise, level = _surprise(first, levels, tried, eligible, isinstance(respect, SameValue))
-            hit = np.flatnonzero(levels > np.where(surprise > ALLOWANCE, level, LEVELS)[first])
-            # A bystander near a ring meets many members at once, but they are far closer to each other.
-            mutual = hit[levels[hit] >= np.where(surprise > 3, level, 0)[second[hit]]]
-            surprise *= np.bincount(first[mutual], None, n) / np.bincount(first[hit], None, n).clip(1)
-            best = np.maximum(best, surprise)
-            agree[mutual[surprise[first[mutual]] > 2 * ALLOWANCE]] = True
+        for surprise, agreeing in on_every_core(test, family):
+            best, agree[agreeing] = np.maximum(best, surprise), True
         total += np.maximum(best - ALLOWANCE, 0)
     near, own = slice(n * NEAREST), np.log1p(total)
     mean = (own + np.bincount(first[near], own[second[near]], n)) / (1 + np.bincount(first[near], None, n))
@@ -169,13 +176,12 @@ def _surprise(
     hits = np.maximum(trials.T, 1)
     for level in range(LEVELS):
         first, levels = first[levels > level], levels[levels > level]
-        close = np.bincount(first, minlength=n)
-        rows = np.flatnonzero(close)
-        rates = close[rows] / tried[rows]
+        rows, close = np.unique(first, return_counts=True)
+        rates = close / tried[rows]
         typical = np.sort(rates)[-above] if len(rates) > above > 0 else 0
         chance = max(rates.sum() / eligible if by_mean else typical, chance * WINDOW, CHANCES[level])
         surprises = -np.log10(betainc(hits, np.maximum(trials - hits + 1, 1), min(chance, 1)))
-        surprise = surprises[tried[rows], close[rows]]
+        surprise = surprises[tried[rows], close]
         better = surprise > best[rows]
         best[rows[better]], at[rows[better]] = surprise[better], level
     return best, at

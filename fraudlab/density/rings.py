@@ -13,6 +13,7 @@ from fraudlab.density.coordination import NEIGHBOURS, Coordination, Pairs
 from fraudlab.density.evidence import COLUMNS, KINDS, evidence_of, sentences
 from fraudlab.features.inputs import CHUNK
 from fraudlab.features.traces import Traces
+from fraudlab.runtime.threads import on_every_core
 
 SMALLEST = 3
 FEWEST_CLIENTS = 12  # with fewer, chance cannot be judged
@@ -103,13 +104,15 @@ def _without_bridges(first: np.ndarray, second: np.ndarray, n: int) -> Pairs:
     """The pairs whose two ends have many partners in common. A few stray pairs then join no two rings."""
     graph = coo_array((np.ones(len(first), np.float32), (first, second)), (n, n)).tocsr()
     graph = (graph + graph.T).sign()
-    partners, kept = np.diff(graph.indptr), [np.empty((2, 0), int)]
-    for start in range(0, n, CHUNK):
+    partners = np.diff(graph.indptr)
+
+    def kept(start: int) -> np.ndarray:
         part = graph[start : start + CHUNK]
         common = (part @ graph).multiply(part).tocoo()
         ends = np.array([common.row + start, common.col])
-        kept.append(ends[:, common.data + 1 >= IN_COMMON * np.sqrt(partners[ends].prod(axis=0))])
-    first, second = np.hstack(kept)
+        return ends[:, common.data + 1 >= IN_COMMON * np.sqrt(partners[ends].prod(axis=0))]
+
+    first, second = np.hstack(list(on_every_core(kept, range(0, n, CHUNK))))
     return first, second
 
 

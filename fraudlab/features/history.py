@@ -9,6 +9,7 @@ from fraudlab.data.hashing import hashed
 from fraudlab.data.links import Links, LinksFile
 from fraudlab.data.roles import Roles
 from fraudlab.features.link_graph import link_columns
+from fraudlab.runtime.threads import on_every_core
 
 WINDOWS = {"10 minutes": 600, "hour": 3_600, "day": 86_400}
 UNKNOWN = np.iinfo(np.int64).max // 2  # a client with no time comes after all others
@@ -113,12 +114,14 @@ class History:
             )
             for window, span in WINDOWS.items()
         }
-        sharers = {}
-        for column, values in shared.items():
+
+        def earlier(values: np.ndarray) -> np.ndarray:
             start = pd.factorize(values)[0] * (len(times) + 1)
             order = np.sort(start + upto)
             last, first = (np.searchsorted(order, place[:n], "right") for place in (start + upto, start))
-            sharers[column] = _blanked(last - first - 1, values[:n] == 0)
+            return _blanked(last - first - 1, values[:n] == 0)
+
+        sharers = dict(zip(shared, on_every_core(earlier, shared.values()), strict=True))
         return EarlierCounts(bursts, sharers, taken(shared, slice(n)))
 
 

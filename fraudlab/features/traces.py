@@ -20,6 +20,7 @@ from fraudlab.features.history import taken
 from fraudlab.features.inputs import Inputs, in_chunks
 from fraudlab.features.link_graph import link_columns
 from fraudlab.features.space import MEASURED, Space
+from fraudlab.runtime.threads import on_every_core
 
 READ = 300  # characters of a text
 CLOCK = 0.9  # a rank correlation with the creation time
@@ -51,7 +52,9 @@ class Traces:
             points,
             points.shape[1] - space.behaviour_width if space else 0,
             orders,
-            {column: hashed(template(frame[column])) for column in roles.text},
+            dict(
+                zip(roles.text, on_every_core(lambda c: hashed(template(frame[c])), roles.text), strict=True)
+            ),
             {column: found for column, found in inputs.hashes.items() if column in roles.categorical},
             {column: found for column, found in inputs.hashes.items() if column not in own},
         )
@@ -112,9 +115,8 @@ def likeness_space(inputs: Inputs, table: Table, roles: Roles, train: np.ndarray
 
 def template(text: pd.Series) -> pd.Series:
     """Each text with its numbers as # and its spaces made one, so that "bot 7" and "bot 12" are the same."""
-    return (
-        text.str.slice(0, READ).str.replace(r"[0-9]+", "#", regex=True).str.replace(r"\s+", " ", regex=True)
-    )
+    numbered = text.str.slice(0, READ).str.replace(r"[0-9]+", "#", regex=True)
+    return numbered.str.replace(r"\s\s+|[^\S ]", " ", regex=True)  # most are single, and need no change
 
 
 def _serials(ids: np.ndarray) -> np.ndarray:
