@@ -23,7 +23,6 @@ from fraudlab.settings import THESIS_MODEL
 _NEW_PROCESS = """
 import json, sys, time
 texts, wall, cpu = json.load(sys.stdin), time.perf_counter(), time.process_time()
-from fraudlab import Settings, Study
 from fraudlab.features.embedding import embed
 embed(texts, sys.argv[1])
 print(time.perf_counter() - wall, time.process_time() - cpu)
