@@ -3,14 +3,16 @@
 import dataclasses
 import hashlib
 import sys
-from concurrent.futures import Future, ThreadPoolExecutor
+import threading
+from collections import defaultdict
+from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-_readers = ThreadPoolExecutor()
+_locks: defaultdict[Path, threading.Lock] = defaultdict(threading.Lock)
 
 
 def digest(*things: Any) -> str:
@@ -50,20 +52,22 @@ def _feed(state: Any, thing: Any) -> None:
 
 def file_sha256(path: Path) -> bytes:
     """Read once in a process, for as long as the file does not change."""
-    return start_reading(path).result()
+    path, status = path.resolve(), path.stat()
+    with _locks[path]:  # a second reader waits for the first one's answer
+        return _file_digest(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
-def start_reading(path: Path) -> Future[bytes]:
+def start_reading(path: Path) -> None:
     """Work out a file's digest in a thread, so that a large file is read beside other work."""
-    status = path.stat()
-    return _reading(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+    def read() -> None:
+        with suppress(OSError):  # whoever needs the digest will meet it
+            file_sha256(path)
+
+    threading.Thread(target=read, daemon=True).start()
 
 
 @lru_cache(maxsize=256)
-def _reading(path: Path, *_unchanged: int) -> Future[bytes]:
-    return _readers.submit(_sha256, path)
-
-
-def _sha256(path: Path) -> bytes:
+def _file_digest(path: Path, *_unchanged: int) -> bytes:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").digest()
