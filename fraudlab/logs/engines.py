@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from fraudlab.errors import UserError
+from fraudlab.logs.paths import once_each
 from fraudlab.runtime.home import folder
 from fraudlab.runtime.threads import cores
 
@@ -106,5 +107,4 @@ def evaluate(values: pl.Series, expression: str, *parameters: Any, timezone: str
 
 def for_each_distinct(values: pl.Series, expression: str) -> pl.Series:
     """`evaluate` from text to text, working out each distinct value once."""
-    distinct = values.drop_nulls().unique()
-    return values.replace(distinct, evaluate(distinct, expression))
+    return once_each(lambda distinct: evaluate(distinct, expression), values)
