@@ -1,6 +1,5 @@
 """The rows that must stay together: copies, and the rows of one account. No label is read."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,6 +8,7 @@ import pandas as pd
 from fraudlab.data import names
 from fraudlab.data.cells import is_blank
 from fraudlab.data.table import Table
+from fraudlab.runtime.threads import side_by_side
 
 FEWEST_ACCOUNTS = 10
 ALIKE = 0.8  # the share of a column's variance that lies between accounts, from which their rows are alike
@@ -33,14 +33,10 @@ class Groups:
     @classmethod
     def of(cls, table: Table, account: str | None) -> Groups:
         """`account` is a column, "" for none, or `None` to look for it."""
-        with ThreadPoolExecutor(1) as beside:
-            copying = beside.submit(_copies, table)
-            column = (
-                _account_column(table)
-                if account is None
-                else account and names.Headers(table.frame.columns).require(account)
-            )
-        copies = copying.result()
+        named = account and names.Headers(table.frame.columns).require(account)
+        copies, column = side_by_side(
+            lambda: _copies(table), lambda: _account_column(table) if account is None else named
+        )
         if not column:
             return cls(copies, copies, None, np.empty(0, int))
         accounts = value_groups(table.frame[column])

@@ -1,6 +1,5 @@
 """The links file: which clients hold which devices, cards, addresses or owners."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -15,6 +14,7 @@ from fraudlab.data.hashing import hashed
 from fraudlab.data.reading import Reader
 from fraudlab.data.times import seconds, to_times
 from fraudlab.errors import UserError
+from fraudlab.runtime.threads import side_by_side
 
 MOST_KINDS = 20
 
@@ -74,14 +74,12 @@ def read_links(
             "the kind is a word such as device or card, and not the value."
         )
     account, accounts = pd.factorize(pd.Series(ids, dtype="str").str.strip())
-    with ThreadPoolExecutor(1) as beside:
-        hashing = beside.submit(hashed, value)
-        places = _places(client.str.strip(), accounts)
+    hashes, places = side_by_side(lambda: hashed(value), lambda: _places(client.str.strip(), accounts))
     links = pd.DataFrame(
         {
             "account": places,
             "kind": pd.Index(kinds, dtype="str").get_indexer(spelled).astype(np.int8)[kind_of],
-            "value": (hashing.result() ^ hashed(pd.Series(found))[kind_of] << np.uint64(1)) | np.uint64(1),
+            "value": (hashes ^ hashed(pd.Series(found))[kind_of] << np.uint64(1)) | np.uint64(1),
         }
     )
     unknown = ~blank & (links["account"] < 0).to_numpy()

@@ -28,6 +28,13 @@ def on_every_core[T, R](work: Callable[[T], R], items: Iterable[T], ahead: int |
         yield from pool.map(work, items, buffersize=ahead)
 
 
+def side_by_side[A, B](first: Callable[[], A], second: Callable[[], B]) -> tuple[A, B]:
+    """Both results, from a core each."""
+    works: list[Callable[[], Any]] = [first, second]
+    one, other = on_every_core(lambda work: work(), works)
+    return one, other
+
+
 @contextmanager
 def one_blas_thread() -> Iterator[None]:
     """The setting is the whole process's, so the first pool makes it and the last one lifts it."""
