@@ -19,7 +19,7 @@ from fraudlab.features.text.stock_encoder import StockEncoder, load_stock
 from fraudlab.runtime.home import atomic
 from fraudlab.runtime.progress import report
 
-FORMAT = 9  # raise it when the prepared files or the way they are made change
+FORMAT = 10  # raise it when the prepared files or the way they are made change
 # A few checks cannot vouch for 8 bits: a model can pass them and still fall to 0.996 on one text in a
 # thousand. So 8 bits are for weights that were measured on thousands of texts.
 PROVEN_IN_8_BITS = {model_files.DEFAULT_FINGERPRINT}

@@ -9,7 +9,7 @@ import numpy as np
 from tokenizers import Tokenizer
 
 from fraudlab.features.text.fast_encoder import FastEncoder
-from fraudlab.features.text.network import Block, Dense, Exact, Network, Norm, Pooled, PooledEarly
+from fraudlab.features.text.network import Block, Dense, Exact, Norm, Pooled, PooledEarly, SentenceNetwork
 from fraudlab.features.text.operators import Operator, attention, product
 from fraudlab.features.text.probe_texts import CHECKS, PROBES
 from fraudlab.features.text.quantise import Observed, quantise
@@ -141,11 +141,11 @@ def _positions(body: Any) -> np.ndarray:
     return positions
 
 
-def _network(stock: Any, layers: list[_Layer], form: str) -> Network:
+def _network(stock: Any, layers: list[_Layer], form: str) -> SentenceNetwork:
     body, mean = stock[0].auto_model, stock[1].pooling_mode == "mean"
     attend = attention(body.config.num_attention_heads)
     *blocks, last = (_block(layer, attend, form) for layer in layers)
-    return Network(
+    return SentenceNetwork(
         _positions(body),
         _norm(body.embeddings.LayerNorm),
         tuple(blocks),

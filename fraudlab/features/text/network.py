@@ -118,7 +118,7 @@ class PooledEarly:
 
 
 @dataclass(frozen=True)
-class Network:
+class SentenceNetwork:
     """From word vectors to sentence vectors."""
 
     positions: np.ndarray  # what is added to the word vector at each place in a text
